@@ -1,0 +1,1 @@
+//! Times warpfold beside CUB and Thrust.

@@ -1,0 +1,1 @@
+//! Compiles Rust to PTX for warpfold.

@@ -1,0 +1,1 @@
+//! Thread, warp, block and device-wide GPU primitives in no_std Rust.

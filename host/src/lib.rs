@@ -1,0 +1,1 @@
+//! Reduce, scan and transform on NVIDIA GPUs, driven by Rust closures.

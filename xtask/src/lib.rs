@@ -1,0 +1,1 @@
+//! The commands that build, test and time warpfold.
