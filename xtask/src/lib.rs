@@ -1,1 +1,0 @@
-//! The commands that build, test and time warpfold.

@@ -1,0 +1,79 @@
+//! The commands that build, test and time warpfold.
+
+mod build_ptx;
+mod cargo;
+mod pack;
+mod peer;
+mod tasks;
+mod tools;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Builds, tests and times warpfold. Missing tools are installed under target/tools.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Run an example on the GPU, or on the simulator if there is none
+    Demo {
+        /// The name of a file in host/examples
+        #[arg(default_value = "reduce_scan")]
+        example: String,
+        /// The GPU to use; it must exist
+        #[arg(long, value_name = "N")]
+        device: Option<u32>,
+    },
+    /// Run every test on the simulator, and on the GPU if there is one
+    Test {
+        /// Fail if there is no GPU
+        #[arg(long)]
+        gpu: bool,
+        /// The GPU to use; it must exist
+        #[arg(long, value_name = "N")]
+        device: Option<u32>,
+    },
+    /// Check formatting, and run clippy for the host and for the GPU
+    Lint,
+    /// Rebuild the PTX of the built-in operations
+    BuildPtx {
+        /// Change nothing; fail if the PTX is stale, is rejected by ptxas, or uses local memory
+        #[arg(long)]
+        check: bool,
+    },
+    /// Time warpfold beside CUB and Thrust (`bench --help` lists the filters and modes)
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Make target/pack, which runs the tests, demos and benchmarks on a machine without Rust
+    Pack {
+        /// Rebuild only these parts, and keep the others as they are
+        parts: Vec<pack::Part>,
+    },
+}
+
+fn main() -> Result<()> {
+    match Command::parse() {
+        Command::Demo { example, device } => tasks::demo(&example, device),
+        Command::Test { gpu, device } => tasks::test(gpu, device),
+        Command::Lint => tasks::lint(),
+        Command::BuildPtx { check } => build_ptx::run(check),
+        Command::Bench { arguments } => tasks::bench(&arguments),
+        Command::Pack { parts } => pack::run(&parts),
+    }
+}
+
+/// The workspace's directory.
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace").to_owned()
+}
+
+/// A shell in the workspace's directory.
+fn shell() -> Result<xshell::Shell> {
+    let sh = xshell::Shell::new()?;
+    sh.change_dir(root());
+    Ok(sh)
+}

@@ -1,0 +1,64 @@
+//! The commands that are a few calls of cargo.
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use crate::cargo::Cargo;
+use crate::{peer, shell, tools};
+
+pub(crate) fn demo(example: &str, device: Option<u32>) -> Result<()> {
+    let cargo = Cargo::new(uses_cuda(device.is_some())?)?;
+    let run = cargo.command("run", &["warpfold"]).args(["--release", "--example", example]);
+    Ok(run.envs(device_variable(device)).run()?)
+}
+
+pub(crate) fn test(gpu: bool, device: Option<u32>) -> Result<()> {
+    let needs_gpu = gpu || device.is_some();
+    let cargo = Cargo::new(uses_cuda(needs_gpu)?)?;
+    let test = cargo.command("test", &[]).arg("--no-fail-fast").envs(device_variable(device));
+    Ok(test.envs(needs_gpu.then_some(("WARPFOLD_REQUIRE_GPU", "1"))).run()?)
+}
+
+pub(crate) fn bench(arguments: &[String]) -> Result<()> {
+    let cargo = Cargo::new(uses_cuda(true)?)?;
+    let run = cargo.command("run", &["warpfold-bench"]).args(["--release", "--"]).args(arguments);
+    Ok(run.env("WARPFOLD_PEER", peer::build()?).run()?)
+}
+
+pub(crate) fn lint() -> Result<()> {
+    let sh = shell()?;
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    for cuda in [false, true] {
+        Cargo::new(cuda)?
+            .command("clippy", &[])
+            .args(["--all-targets", "--", "-Dwarnings"])
+            .run()?;
+    }
+    sh.set_var("RUSTC_BOOTSTRAP", "1");
+    // The only way to point `-Zbuild-std` at sources outside the sysroot.
+    sh.set_var("__CARGO_TESTS_ONLY_SRC_ROOT", tools::rust_src()?);
+    for architecture in ["sm_75", "sm_90"] {
+        cmd!(sh, "cargo clippy --package warpfold-kernels --target nvptx64-nvidia-cuda")
+            .args(["-Zbuild-std=core", "--", "-Dwarnings"])
+            .env("RUSTFLAGS", format!("-Ctarget-cpu={architecture}"))
+            .run()?;
+    }
+    Ok(())
+}
+
+/// Whether to build with the `cuda` feature: a program that has it cannot start without a driver.
+fn uses_cuda(needs_gpu: bool) -> Result<bool> {
+    let has_driver = tools::has_driver();
+    ensure!(
+        has_driver || !needs_gpu,
+        "this needs an NVIDIA GPU and its driver, and libcuda.so.1 could not be loaded"
+    );
+    if !has_driver {
+        eprintln!("No NVIDIA driver here: building for the simulator only.");
+    }
+    Ok(has_driver)
+}
+
+fn device_variable(device: Option<u32>) -> Option<(&'static str, String)> {
+    device.map(|ordinal| ("WARPFOLD_DEVICE", ordinal.to_string()))
+}
