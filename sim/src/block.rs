@@ -1,0 +1,268 @@
+//! A resident block: its lanes, and the barriers and warp collectives that they meet in.
+
+use std::mem::{self, discriminant};
+
+use corosensei::CoroutineResult;
+use fastrand::Rng;
+
+use crate::checker::LaneId;
+use crate::context::{self, Collective, Context, Lane, Request, Site};
+use crate::stacks::Stacks;
+use crate::{Error, POISON, WARP_SIZE, ones};
+
+/// A warp that pauses in this many turns, while no memory changes, is taken to spin for ever.
+const SPIN_LIMIT: u32 = 4096;
+
+struct Thread {
+    lane: Lane,
+    request: Request,
+    reply: u32,
+}
+
+/// The masks have a bit for each lane.
+#[derive(Default)]
+struct Warp {
+    present: u32,
+    ready: u32,
+    in_collective: u32,
+    /// The turns in which it has paused since the launch's progress became `progress`.
+    spins: u32,
+    progress: u64,
+}
+
+pub(crate) enum Turn {
+    Worked,
+    Paused,
+    /// The warp has paused for too long.
+    Stuck,
+    /// The block has finished or aborted.
+    Ended,
+}
+
+pub(crate) struct Block {
+    pub(crate) slot: usize,
+    index: u32,
+    threads: Vec<Thread>,
+    warps: Vec<Warp>,
+    last_warp: usize,
+    at_barrier: usize,
+    returned: usize,
+}
+
+impl Block {
+    pub(crate) fn start(context: &Context, slot: usize, index: u32, stacks: &mut Stacks) -> Self {
+        context.checker.borrow_mut().start_block(slot);
+        let thread =
+            |_| Thread { lane: context::spawn(stacks.take()), request: Request::Switch, reply: 0 };
+        let threads: Vec<Thread> = (0..context.launch.threads).map(thread).collect();
+        let warp = |lanes: &[Thread]| {
+            let present = u32::MAX >> (WARP_SIZE - lanes.len());
+            Warp { present, ready: present, ..Warp::default() }
+        };
+        let warps = threads.chunks(WARP_SIZE).map(warp).collect();
+        Self { slot, index, threads, warps, last_warp: 0, at_barrier: 0, returned: 0 }
+    }
+
+    pub(crate) fn end(mut self, stacks: &mut Stacks) {
+        self.abandon_lanes();
+        for thread in mem::take(&mut self.threads) {
+            stacks.give_back(thread.lane.into_stack());
+        }
+    }
+
+    /// Runs each ready lane of one warp up to its next request.
+    pub(crate) fn turn(&mut self, context: &Context, rng: &mut Rng) -> Result<Turn, Error> {
+        let warp = self.pick_warp(rng).ok_or_else(|| self.blocked())?;
+        let (ready, scramble) = (self.warps[warp].ready, rng.usize(..WARP_SIZE));
+        let mut paused = false;
+        for lane in (0..WARP_SIZE).map(|i| i ^ scramble).filter(|lane| ready >> lane & 1 == 1) {
+            let index = warp * WARP_SIZE + lane;
+            context.lane.set(LaneId { slot: self.slot, block: self.index, thread: index });
+            let thread = &mut self.threads[index];
+            let CoroutineResult::Yield(request) = thread.lane.resume(thread.reply) else {
+                self.warps[warp].ready &= !(1 << lane);
+                self.returned += 1;
+                context.note_progress();
+                continue;
+            };
+            thread.request = request;
+            match request {
+                Request::Switch => {}
+                Request::Pause(_) => paused = true,
+                Request::Abort => return context.fault.take().map_or(Ok(Turn::Ended), Err),
+                Request::Barrier(site) => self.reach_barrier(context, warp, lane, site)?,
+                Request::Collective { site, mask, operation } => {
+                    self.reach_collective(context, warp, lane, site, mask, operation)?;
+                }
+            }
+        }
+        Ok(match paused {
+            true => self.warps[warp].count_spin(context.progress.get()),
+            false if self.returned == self.threads.len() => Turn::Ended,
+            false => Turn::Worked,
+        })
+    }
+
+    /// Whether every warp is waiting, or has paused for too long.
+    pub(crate) fn is_stuck(&self, progress: u64) -> bool {
+        let spins = |warp: &Warp| warp.progress == progress && warp.spins >= SPIN_LIMIT;
+        self.warps.iter().all(|warp| warp.ready == 0 || spins(warp))
+    }
+
+    /// Says where each run of threads is.
+    pub(crate) fn describe(&self) -> String {
+        let states: Vec<_> = self.threads.iter().map(Thread::describe).enumerate().collect();
+        let describe_run = |run: &[(usize, String)]| match run {
+            [(first, state), .., (last, _)] => format!("threads {first}-{last} {state}"),
+            _ => format!("thread {} {}", run[0].0, run[0].1),
+        };
+        let runs: Vec<_> = states.chunk_by(|a, b| a.1 == b.1).map(describe_run).collect();
+        format!("block {} has {}", self.index, runs.join(", "))
+    }
+
+    /// Mostly stays with one warp, which lets it get far ahead and keeps its stacks in the cache.
+    fn pick_warp(&mut self, rng: &mut Rng) -> Option<usize> {
+        let count = self.warps.len();
+        if self.warps[self.last_warp].ready == 0 || rng.u8(..8) == 0 {
+            let first = rng.usize(..count);
+            self.last_warp = (first..count).chain(0..first).find(|&i| self.warps[i].ready != 0)?;
+        }
+        Some(self.last_warp)
+    }
+
+    fn reach_barrier(
+        &mut self,
+        context: &Context,
+        warp: usize,
+        lane: usize,
+        site: Site,
+    ) -> Result<(), Error> {
+        self.warps[warp].ready &= !(1 << lane);
+        self.at_barrier += 1;
+        if self.at_barrier < self.threads.len() {
+            return Ok(());
+        }
+        let agrees = |it: &Thread| matches!(it.request, Request::Barrier(at) if same(at, site));
+        if !self.threads.iter().all(agrees) {
+            return Err(Error::DivergentBarrier(self.describe()));
+        }
+        context.checker.borrow_mut().barrier(self.slot, self.index);
+        self.at_barrier = 0;
+        self.warps.iter_mut().for_each(|warp| warp.ready = warp.present);
+        Ok(())
+    }
+
+    fn reach_collective(
+        &mut self,
+        context: &Context,
+        warp: usize,
+        lane: usize,
+        site: Site,
+        mask: u32,
+        operation: Collective,
+    ) -> Result<(), Error> {
+        if mask >> lane & 1 == 0 {
+            let text = format!("a mask leaves out its own lane {lane}: {}", self.describe());
+            return Err(Error::DivergentBarrier(text));
+        }
+        let state = &mut self.warps[warp];
+        state.ready &= !(1 << lane);
+        state.in_collective |= 1 << lane;
+        let members = mask & state.present;
+        if state.in_collective & members != members {
+            return Ok(());
+        }
+
+        let threads = &mut self.threads[warp * WARP_SIZE..];
+        let mut values = [u32::from_ne_bytes([POISON; 4]); WARP_SIZE];
+        let mut votes = 0;
+        for member in ones(members) {
+            let Request::Collective { site: at, mask: its_mask, operation: its } =
+                threads[member].request
+            else {
+                unreachable!("every member is in a collective");
+            };
+            if its_mask != mask {
+                // It has to finish a collective with other lanes first.
+                return Ok(());
+            }
+            if !same(at, site) || discriminant(&its) != discriminant(&operation) {
+                return Err(Error::DivergentBarrier(self.describe()));
+            }
+            match its {
+                Collective::Sync => {}
+                Collective::Shuffle { value, .. } => values[member] = value,
+                Collective::Ballot(vote) => votes |= u32::from(vote) << member,
+            }
+        }
+        for member in ones(members) {
+            threads[member].reply = match threads[member].request {
+                Request::Collective { operation: Collective::Shuffle { source, .. }, .. } => {
+                    values[usize::from(source)]
+                }
+                _ => votes,
+            };
+        }
+        if let Collective::Sync = operation {
+            context.checker.borrow_mut().sync_warp(self.slot, self.index, warp, members);
+        }
+        state.in_collective &= !members;
+        state.ready |= members;
+        Ok(())
+    }
+
+    /// The error of a block in which no lane can run.
+    fn blocked(&self) -> Error {
+        let error = if self.returned > 0 { Error::DivergentBarrier } else { Error::Deadlock };
+        error(self.describe())
+    }
+
+    fn abandon_lanes(&mut self) {
+        for thread in &mut self.threads {
+            // SAFETY: `Machine::enqueue` requires that kernels can be stopped without their
+            // destructors, and the simulator's own frames hold nothing that must be dropped.
+            unsafe { thread.lane.force_reset() };
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // Dropping a suspended coroutine would unwind it, and so run more of the kernel.
+        self.abandon_lanes();
+    }
+}
+
+impl Warp {
+    fn count_spin(&mut self, progress: u64) -> Turn {
+        if mem::replace(&mut self.progress, progress) != progress {
+            self.spins = 0;
+        }
+        self.spins = self.spins.saturating_add(1);
+        if self.spins < SPIN_LIMIT { Turn::Paused } else { Turn::Stuck }
+    }
+}
+
+impl Thread {
+    fn describe(&self) -> String {
+        match self.request {
+            _ if self.lane.done() => "returned".to_owned(),
+            Request::Switch | Request::Abort => "running".to_owned(),
+            Request::Pause(site) => format!("spinning at {site}"),
+            Request::Barrier(site) => format!("in a barrier at {site}"),
+            Request::Collective { site, mask, operation } => {
+                let name = match operation {
+                    Collective::Sync => "warp sync",
+                    Collective::Shuffle { .. } => "shuffle",
+                    Collective::Ballot(_) => "ballot",
+                };
+                format!("in a {name} of lanes {mask:#010x} at {site}")
+            }
+        }
+    }
+}
+
+/// Equal sites nearly always have one address, which is quicker to compare than a file name.
+fn same(a: Site, b: Site) -> bool {
+    std::ptr::eq(a, b) || a == b
+}

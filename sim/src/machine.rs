@@ -1,0 +1,183 @@
+//! The simulated device: memory, and streams of deferred work.
+
+use std::collections::VecDeque;
+use std::ptr::NonNull;
+
+use fastrand::Rng;
+
+use crate::memory::Memory;
+use crate::{Config, Error, Launch, Work, grid};
+
+/// A stream of one [`Machine`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StreamId(usize);
+
+impl From<usize> for StreamId {
+    fn from(index: usize) -> Self {
+        Self(index)
+    }
+}
+
+impl From<StreamId> for usize {
+    fn from(stream: StreamId) -> Self {
+        stream.0
+    }
+}
+
+/// A point in a stream, reached when all the work before it has run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    stream: StreamId,
+    steps: usize,
+}
+
+enum Step {
+    Run(Work),
+    Wait(Event),
+}
+
+#[derive(Default)]
+struct Stream {
+    pending: VecDeque<Step>,
+    steps_done: usize,
+}
+
+/// A simulated device. Its addresses are host pointers, valid until they are freed or it drops.
+pub struct Machine {
+    config: Config,
+    rng: Rng,
+    memory: Memory,
+    streams: Vec<Stream>,
+    fault: Option<Error>,
+}
+
+impl Machine {
+    /// A machine with no allocations and no streams.
+    pub fn new(config: Config) -> Self {
+        let rng = Rng::with_seed(config.seed);
+        Self { config, rng, memory: Memory::default(), streams: Vec::new(), fault: None }
+    }
+
+    /// Allocates poisoned memory, aligned to 256 bytes, or returns `None` if there is no room.
+    ///
+    /// As in a stream-ordered pool, memory stops counting towards the limit once its
+    /// [`Work::Free`] is enqueued.
+    pub fn allocate(&mut self, bytes: usize) -> Option<NonNull<u8>> {
+        if let Some(limit) = self.config.memory_limit {
+            let used = self.memory.live_bytes().saturating_sub(self.bytes_being_freed());
+            if used.checked_add(bytes)? > limit {
+                return None;
+            }
+        }
+        self.memory.allocate(bytes)
+    }
+
+    /// Adds a stream.
+    pub fn create_stream(&mut self) -> StreamId {
+        self.streams.push(Stream::default());
+        StreamId(self.streams.len() - 1)
+    }
+
+    /// Appends work to a stream. Nothing runs before someone waits.
+    ///
+    /// # Safety
+    ///
+    /// Any later wait on this machine, on any thread, may run the work. Until then, host memory
+    /// that it names must stay valid, and nothing outside the machine may use what it writes or
+    /// write what it reads. A kernel must tolerate being stopped at any call into
+    /// [`lane`](crate::lane) without its destructors running, as on a GPU.
+    pub unsafe fn enqueue(&mut self, stream: StreamId, work: Work) {
+        self.streams[stream.0].pending.push_back(Step::Run(work));
+    }
+
+    /// Marks the present end of a stream.
+    pub fn record(&mut self, stream: StreamId) -> Event {
+        let Stream { pending, steps_done } = &self.streams[stream.0];
+        Event { stream, steps: steps_done + pending.len() }
+    }
+
+    /// Holds back a stream's later work until `event` is reached.
+    pub fn wait(&mut self, stream: StreamId, event: Event) {
+        self.streams[stream.0].pending.push_back(Step::Wait(event));
+    }
+
+    /// Tells whether `event` is reached. If it was not, one pending step runs first, so polling
+    /// gets there in the end.
+    pub fn query(&mut self, event: Event) -> Result<bool, Error> {
+        if self.fault.is_none() && !self.is_reached(event) {
+            self.fault = self.step().err();
+        }
+        self.fault.clone().map_or(Ok(self.is_reached(event)), Err)
+    }
+
+    /// Runs the streams, in a seeded interleaving, until `event` is reached.
+    pub fn synchronize(&mut self, event: Event) -> Result<(), Error> {
+        while !self.query(event)? {}
+        Ok(())
+    }
+
+    /// Runs one launch on a new stream and waits for it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`enqueue`](Self::enqueue).
+    pub unsafe fn run(&mut self, launch: Launch) -> Result<(), Error> {
+        let stream = self.create_stream();
+        // SAFETY: the caller's promise.
+        unsafe { self.enqueue(stream, Work::Launch(launch)) };
+        let done = self.record(stream);
+        self.synchronize(done)
+    }
+
+    fn bytes_being_freed(&self) -> usize {
+        let steps = self.streams.iter().flat_map(|stream| &stream.pending);
+        let freed = steps.map(|step| match step {
+            Step::Run(Work::Free(start)) => self.memory.size_of(*start),
+            _ => 0,
+        });
+        freed.sum()
+    }
+
+    fn is_reached(&self, event: Event) -> bool {
+        self.streams[event.stream.0].steps_done >= event.steps
+    }
+
+    fn step(&mut self) -> Result<(), Error> {
+        let can_step = |&index: &usize| match self.streams[index].pending.front() {
+            Some(Step::Wait(event)) => self.is_reached(*event),
+            step => step.is_some(),
+        };
+        let ready: Vec<usize> = (0..self.streams.len()).filter(can_step).collect();
+        let index = self.rng.choice(ready).expect("events name earlier work, so waits never cycle");
+        let stream = &mut self.streams[index];
+        stream.steps_done += 1;
+        match stream.pending.pop_front() {
+            Some(Step::Run(work)) => self.execute(work),
+            _ => Ok(()),
+        }
+    }
+
+    fn execute(&mut self, work: Work) -> Result<(), Error> {
+        let check = |what: &str, at: *const u8, bytes: usize| {
+            let found = self.memory.find(at.addr(), bytes);
+            found.map_err(|error| error.about(format_args!("{what} {bytes} bytes")))
+        };
+        match work {
+            Work::Launch(launch) => grid::run(&launch, &self.config, &self.memory, &mut self.rng)?,
+            Work::Free(start) => self.memory.free(start)?,
+            Work::Fill { bytes: 0, .. } | Work::Copy { bytes: 0, .. } => {}
+            Work::Fill { to, byte, bytes } => {
+                check("a fill writes", to, bytes)?;
+                // SAFETY: checked above if it is the machine's, else promised to `enqueue`.
+                unsafe { to.write_bytes(byte, bytes) }
+            }
+            Work::Copy { from, to, bytes } => {
+                check("a copy reads", from, bytes)?;
+                check("a copy writes", to, bytes)?;
+                // SAFETY: as for a fill.
+                unsafe { from.copy_to(to, bytes) }
+            }
+        }
+        Ok(())
+    }
+}
