@@ -1,0 +1,147 @@
+//! Builds the PTX of the built-in operations, which the host crate embeds.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use brotli::enc::BrotliEncoderParams;
+use rayon::prelude::*;
+use warpfold_builder::{Arch, Builder};
+use warpfold_kernels::SOURCE_HASH;
+use warpfold_kernels::builtin::FAMILIES;
+
+use crate::{root, tools};
+
+const SIZE_LIMIT: usize = 3 << 20;
+const HASH_FILE: &str = "source-hash";
+const STALE: &str = "host/ptx is stale: run `cargo xtask build-ptx`";
+
+/// The kernels of one family for one architecture.
+struct Module {
+    arch: Arch,
+    ptx: String,
+    /// The copy in `target/ptx`, for people and ptxas to read.
+    text_file: PathBuf,
+    /// The name of the compressed copy in the bundle.
+    bundle_name: String,
+}
+
+/// Rebuilds `host/ptx`, or with `check`, only compares it with the source and assembles it.
+pub(crate) fn run(check: bool) -> Result<()> {
+    let bundle = root().join("host/ptx");
+    let mut builder = Builder::new(root().join("target/warpfold"), root());
+    builder.rust_src = Some(tools::rust_src()?);
+    rayon::ThreadPoolBuilder::new().num_threads(2).build()?.install(|| {
+        let modules: Vec<_> = FAMILIES
+            .par_iter()
+            .flat_map(|family| Arch::ALL.map(|arch| (family, arch)))
+            .map(|(family, arch)| compile(&builder, family, arch))
+            .collect::<Result<_>>()?;
+        if check { verify(&bundle, &modules) } else { write(&bundle, &modules) }
+    })
+}
+
+fn compile(builder: &Builder, family: &str, arch: Arch) -> Result<Module> {
+    let name = format!("{family}.{}", arch.name());
+    let source = format!("warpfold_kernels::export_builtins!({family});");
+    let ptx = builder.build(&source, arch).with_context(|| format!("{name} does not build"))?;
+    let directory = root().join("target/ptx");
+    let text_file = directory.join(format!("{name}.ptx"));
+    fs::create_dir_all(directory)?;
+    fs::write(&text_file, &ptx)?;
+    Ok(Module { arch, ptx, text_file, bundle_name: format!("{name}.br") })
+}
+
+fn write(bundle: &Path, modules: &[Module]) -> Result<()> {
+    // The window spans a whole module, whose kernels differ little from each other.
+    let parameters = BrotliEncoderParams { quality: 9, lgwin: 24, ..Default::default() };
+    let compress = |module: &Module| {
+        let mut bytes = Vec::new();
+        brotli::BrotliCompress(&mut module.ptx.as_bytes(), &mut bytes, &parameters).map(|_| bytes)
+    };
+    let compressed: Vec<_> = modules.par_iter().map(compress).collect::<Result<_, _>>()?;
+    let size = compressed.iter().map(Vec::len).sum();
+    check_size(size)?;
+
+    fs::create_dir_all(bundle)?;
+    for path in strays(bundle, modules)? {
+        fs::remove_file(path)?;
+    }
+    for (module, bytes) in modules.iter().zip(compressed) {
+        write_if_changed(&bundle.join(&module.bundle_name), &bytes)?;
+    }
+    // Last, so that an interrupted run leaves a bundle that is refused.
+    write_if_changed(&bundle.join(HASH_FILE), SOURCE_HASH.as_bytes())?;
+    println!("host/ptx: {} modules, {} KiB", modules.len(), size >> 10);
+    Ok(())
+}
+
+/// A file that is written again would rebuild the host crate.
+fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
+    if !fs::read(path).is_ok_and(|old| old == bytes) {
+        fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn verify(bundle: &Path, modules: &[Module]) -> Result<()> {
+    let read =
+        |name: &str| fs::read(bundle.join(name)).with_context(|| format!("{STALE} ({name})"));
+    ensure!(read(HASH_FILE)? == SOURCE_HASH.as_bytes(), "{STALE} (the kernels have changed)");
+    let strays = strays(bundle, modules)?;
+    ensure!(strays.is_empty(), "{STALE} (no family has {strays:?})");
+    let mut size = 0;
+    for module in modules {
+        let compressed = read(&module.bundle_name)?;
+        size += compressed.len();
+        let mut ptx = Vec::new();
+        brotli::BrotliDecompress(&mut &compressed[..], &mut ptx).context(STALE)?;
+        ensure!(ptx == module.ptx.as_bytes(), "{STALE} ({} differs)", module.bundle_name);
+    }
+    check_size(size)?;
+
+    let ptxas = tools::ptxas()?;
+    let faults: Vec<_> =
+        modules.par_iter().map(|module| local_memory(&ptxas, module)).collect::<Result<_>>()?;
+    let faults = faults.concat();
+    ensure!(faults.is_empty(), "built-in kernels use local memory:\n{}", faults.join("\n"));
+    println!("host/ptx is fresh, and no kernel uses local memory ({} KiB)", size >> 10);
+    Ok(())
+}
+
+fn check_size(size: usize) -> Result<()> {
+    ensure!(size < SIZE_LIMIT, "the bundle has {size} bytes, and must stay under {SIZE_LIMIT}");
+    Ok(())
+}
+
+/// The files in the bundle that no module accounts for.
+fn strays(bundle: &Path, modules: &[Module]) -> Result<Vec<PathBuf>> {
+    let names = modules.iter().map(|module| module.bundle_name.as_str()).chain([HASH_FILE]);
+    let expected: BTreeSet<_> = names.map(|name| bundle.join(name)).collect();
+    let mut paths: Vec<_> =
+        fs::read_dir(bundle)?.map(|file| Ok(file?.path())).collect::<Result<_>>()?;
+    paths.retain(|path| !expected.contains(path));
+    Ok(paths)
+}
+
+/// Assembles `module`, and describes each function that has a stack frame or spills.
+fn local_memory(ptxas: &Path, module: &Module) -> Result<Vec<String>> {
+    let output = Command::new(ptxas)
+        .args(["--verbose", "--gpu-name", module.arch.name(), "--output-file"])
+        .args([&module.text_file.with_extension("cubin"), &module.text_file])
+        .output()?;
+    let log = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "ptxas rejects {}:\n{log}", module.text_file.display());
+
+    let functions: Vec<_> = (log.split("Function properties for ").skip(1))
+        .filter_map(|report| report.lines().next().zip(report.lines().nth(1)))
+        .collect();
+    ensure!(!functions.is_empty(), "ptxas found no kernel in {}", module.text_file.display());
+    let has_bytes = |usage: &str| usage.split(',').any(|part| !part.trim().starts_with("0 bytes"));
+    let faults = functions.into_iter().filter(|(_, usage)| has_bytes(usage));
+    Ok(faults
+        .map(|(name, usage)| format!("{} {name}: {}", module.arch.name(), usage.trim()))
+        .collect())
+}
