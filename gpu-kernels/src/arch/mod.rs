@@ -1,0 +1,49 @@
+//! The only code that knows the target: PTX on a GPU, calls into the simulator elsewhere.
+//!
+//! Both halves export the same names, documented in `ptx`.
+
+#[cfg_attr(target_arch = "nvptx64", path = "ptx/mod.rs")]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "sim.rs")]
+mod target;
+
+pub(crate) use target::*;
+
+/// The bytes in each access that moves a `T`, and so the alignment that its address needs.
+///
+/// A `wide` access is the widest that divides the size; any other needs only the type's alignment.
+pub(crate) const fn access_width<T>(wide: bool) -> usize {
+    let alignment = if wide { size_of::<T>() } else { align_of::<T>() };
+    1 << (alignment | 16).trailing_zeros()
+}
+
+/// Which lane a shuffle reads. A lane whose source is outside the warp reads itself.
+#[derive(Clone, Copy)]
+pub(crate) enum Shuffle {
+    Index(u32),
+    Up(u32),
+    Down(u32),
+}
+
+/// A type that device memory can update in one indivisible step, with relaxed ordering.
+///
+/// # Safety
+///
+/// In each method, `at` is aligned global memory that other threads access only atomically.
+#[doc(hidden)]
+pub trait AtomicWord: Copy {
+    unsafe fn atomic_load(at: *const Self) -> Self;
+    unsafe fn atomic_add(at: *mut Self, value: Self) -> Self;
+    unsafe fn atomic_swap(at: *mut Self, value: Self) -> Self;
+    /// Compares bits, and returns the old value.
+    unsafe fn atomic_compare_swap(at: *mut Self, expected: Self, value: Self) -> Self;
+}
+
+/// An [`AtomicWord`] whose minimum and maximum are single instructions.
+///
+/// # Safety
+///
+/// As for [`AtomicWord`].
+pub(crate) trait AtomicInteger: AtomicWord {
+    unsafe fn atomic_min(at: *mut Self, value: Self) -> Self;
+    unsafe fn atomic_max(at: *mut Self, value: Self) -> Self;
+}

@@ -1,0 +1,29 @@
+//! Unrolling by construction.
+
+/// Calls the closure with each index below a constant count.
+///
+/// An array stays in registers only if every index into it is a constant. LLVM unrolls large loop
+/// bodies only under a flag that would unroll users' loops too, so short counts are spelled out.
+macro_rules! unroll {
+    ($count:expr, |$index:pat_param| $body:expr) => {{
+        #[allow(unused_mut)]
+        let mut step = core::convert::identity(
+            #[inline(always)]
+            |$index: usize| $body,
+        );
+        if const { $count > 16 } {
+            for index in 0..$count {
+                step(index);
+            }
+        } else {
+            $crate::arch::unroll!(@each step, $count, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        }
+    }};
+    (@each $step:ident, $count:expr, $($index:literal)*) => {$(
+        if const { $count > $index } {
+            $step($index);
+        }
+    )*};
+}
+
+pub(crate) use unroll;

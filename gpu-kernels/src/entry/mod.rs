@@ -1,0 +1,214 @@
+//! What a kernel does around its plan, and what the host must pass it.
+//!
+//! `#[gpu]` and the host crate build on this module. Other code has no need of it.
+
+mod param;
+
+use core::mem::MaybeUninit;
+
+pub use self::param::{Param, SliceWire, ValWire};
+use self::param::{fingerprint, mix};
+use crate::arch::{self, unroll};
+use crate::fault::{Alarm, Fault, Report, or_raise};
+use crate::grid::{Grid, Plan, Resources, Scratch, Shape};
+use crate::op::Item;
+use crate::thread::memory::{Words, word_count};
+
+/// A function from arguments to a plan, as a type.
+pub trait Program: 'static {
+    /// The arguments, as nested pairs that end in `()`.
+    type Args<'a>: Param;
+    /// The plan's result.
+    type Output: Item;
+
+    /// Builds the plan.
+    fn plan<'a>(args: Self::Args<'a>) -> impl Plan<Output = Self::Output>;
+}
+
+/// What every kernel is told about its launch.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Launch {
+    /// The host's [`Blueprint::fingerprint`].
+    pub fingerprint: u64,
+    /// The job's report, zeroed.
+    pub report: *mut Report,
+    /// The stream's scratch.
+    pub scratch: *mut Scratch,
+    /// The words that follow it.
+    pub mailbox_words: u64,
+    /// Device memory for the result.
+    pub result: *mut u8,
+    /// Null, or where the parts of the result go besides.
+    pub result_parts: [*mut u8; 2],
+}
+
+/// A kernel's one parameter. It is packed because PTX parameters cannot be aligned to 32 bytes.
+#[derive(Clone, Copy)]
+#[repr(C, packed(8))]
+pub struct Params<W> {
+    /// The same for every program.
+    pub launch: Launch,
+    /// The [wire](Param::Wire) of the arguments.
+    pub args: W,
+}
+
+/// The wire of a program's arguments.
+pub type Wire<P> = <<P as Program>::Args<'static> as Param>::Wire;
+
+/// What the host learns by building a plan.
+#[derive(Clone, Copy, Debug)]
+pub struct Blueprint {
+    /// What the plan needs whatever its arguments.
+    pub resources: Resources,
+    /// What it needs for these.
+    pub shape: Shape,
+    /// Summarizes the types of the arguments and the result, and the resources. A kernel that
+    /// computes another value refuses to run.
+    pub fingerprint: u64,
+    /// The words of [`Report::result`] that the kernel writes last, if any.
+    pub reported_words: usize,
+}
+
+/// The constants of a program `P` whose plan has type `L`.
+struct Facts<P, L>(P, L);
+
+impl<P: Program, L: Plan> Facts<P, L> {
+    const REPORTED_WORDS: usize = {
+        let words = word_count::<<L::Output as Item>::Wire>();
+        if L::RESOURCES.result_is_last
+            && words <= Report::RESULT_WORDS
+            && crate::tune!("REPORT", 1) == 1
+        {
+            words
+        } else {
+            0
+        }
+    };
+
+    const FINGERPRINT: u64 = {
+        let types = fingerprint::<<L::Output as Item>::Wire>(P::Args::FINGERPRINT);
+        let block = mix(L::RESOURCES.threads as u64, L::RESOURCES.shared_bytes as u64);
+        mix(mix(types, block), Self::REPORTED_WORDS as u64)
+    };
+}
+
+/// Builds the plan on the host, which follows no pointer, to learn how to launch it.
+///
+/// # Safety
+///
+/// The caller is not a thread of a kernel.
+pub unsafe fn blueprint<P: Program>(args: Wire<P>) -> Result<Blueprint, Fault> {
+    fn describe<P: Program, L: Plan>(plan: L) -> Result<Blueprint, Fault> {
+        Ok(Blueprint {
+            resources: L::RESOURCES,
+            shape: plan.shape()?,
+            fingerprint: Facts::<P, L>::FINGERPRINT,
+            reported_words: Facts::<P, L>::REPORTED_WORDS,
+        })
+    }
+    // SAFETY: off the device, arguments give access to no memory.
+    describe::<P, _>(P::plan(unsafe { P::Args::<'static>::open(args) }))
+}
+
+/// The body of every kernel.
+///
+/// # Safety
+///
+/// Every thread of a launch that follows the [`Blueprint`] of these arguments calls this once. What
+/// the parameters point to is the job's to use until the launch ends.
+#[inline(always)]
+pub unsafe fn run<P: Program>(params: Params<Wire<P>>) {
+    let Params { launch, args } = params;
+    // SAFETY: the caller's promise.
+    unsafe {
+        run_plan::<P, _>(
+            launch,
+            #[inline(always)]
+            move || P::plan(P::Args::<'static>::open(args)),
+        );
+    }
+}
+
+#[inline(always)]
+unsafe fn run_plan<P: Program, L: Plan>(launch: Launch, build: impl FnOnce() -> L) {
+    if crate::tune!("ADMIT", 1) == 0 {
+        arch::admit_next_kernel();
+    }
+    arch::await_previous_kernel();
+    if crate::tune!("ADMIT", 1) == 1 {
+        arch::admit_next_kernel();
+    }
+    // SAFETY: the caller's promise. The body is the user's code and may build another plan here than
+    // on the host, so the plan runs only if the launch is large enough for it.
+    unsafe {
+        let abort_flag = &raw mut (*launch.scratch).abort_flag;
+        let alarm = Alarm { report: launch.report, abort_flag };
+        let grid = Grid::enter(L::RESOURCES, alarm, launch.scratch, launch.mailbox_words);
+        if launch.fingerprint != Facts::<P, L>::FINGERPRINT {
+            Fault::PlanMismatch.raise();
+        }
+        let plan = build();
+        let shape = or_raise(plan.shape());
+        if shape.blocks > arch::block_count() || shape.mailbox_words > launch.mailbox_words {
+            Fault::PlanMismatch.raise();
+        }
+        if let Some(result) = plan.execute(&grid) {
+            deliver::<P, L>(launch, result);
+        }
+    }
+}
+
+/// # Safety
+///
+/// One thread calls this, with a launch whose fingerprint matches.
+#[inline(always)]
+unsafe fn deliver<P: Program, L: Plan>(launch: Launch, result: L::Output) {
+    if const { size_of::<L::Output>() == 0 } {
+        return;
+    }
+    let wire = result.to_wire();
+    // SAFETY: the caller's promise; the host gives parts only for a result that has them.
+    unsafe {
+        if !launch.result_parts[0].is_null() {
+            or_raise(result.store_parts(launch.result_parts));
+        }
+        let words = Words::new(MaybeUninit::new(wire));
+        unroll!(Facts::<P, L>::REPORTED_WORDS, |index| {
+            let to = (&raw mut (*launch.report).result).cast::<u64>().add(index);
+            arch::store_for_host::<u64, false>(to, 1 << 32 | u64::from(words.get(index)));
+        });
+        arch::store_global::<_, false>(launch.result.cast(), wire);
+    }
+}
+
+/// Defines the kernel `$name` of a [`Program`], in a crate that is compiled to PTX.
+#[macro_export]
+macro_rules! export_kernel {
+    ($name:expr, $program:ty) => {
+        const _: () = {
+            #[unsafe(export_name = $name)]
+            unsafe extern "ptx-kernel" fn kernel(
+                params: $crate::entry::Params<$crate::entry::Wire<$program>>,
+            ) {
+                // SAFETY: only the host crate launches it.
+                unsafe { $crate::entry::run::<$program>(params) }
+            }
+        };
+    };
+}
+
+/// Defines the panic handler of a crate whose kernels all come from [`export_kernel`].
+#[macro_export]
+macro_rules! panic_handler {
+    () => {
+        // Inlined, it needs no stack frame for `info`.
+        #[panic_handler]
+        #[inline(always)]
+        fn panic(info: &::core::panic::PanicInfo<'_>) -> ! {
+            let (file, line) = info.location().map_or(("", 0), |at| (at.file(), at.line()));
+            // SAFETY: every kernel of this crate goes through `entry::run`.
+            unsafe { $crate::fault::raise_panic(file, line, "") }
+        }
+    };
+}

@@ -1,0 +1,155 @@
+//! The arguments of a plan, as they cross to the device.
+
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+use crate::arch;
+use crate::iter::{Atomic, Atomics, Extent, In, InOut, Out, Span, Val};
+use crate::op::{Element, Item, Pair, check_size};
+
+/// What a plan's function can take. A list of them is nested pairs that end in `()`.
+///
+/// # Safety
+///
+/// `Wire` has the same layout on the host and on the GPU.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed to a GPU",
+    note = "take `In`, `Out`, `InOut`, `Atomics`, `Val`, or plain data that is `Element`"
+)]
+pub unsafe trait Param {
+    /// What the kernel receives.
+    type Wire: Copy + 'static;
+
+    /// Summarizes the layouts that the kernel relies on.
+    const FINGERPRINT: u64;
+
+    /// # Safety
+    ///
+    /// What `wire` points to is the running job's to use as `Self` says, for `Self`'s lifetime.
+    unsafe fn open(wire: Self::Wire) -> Self;
+}
+
+/// Folds one more number into a fingerprint.
+pub(super) const fn mix(fingerprint: u64, number: u64) -> u64 {
+    (fingerprint.rotate_left(23) ^ number).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+pub(super) const fn fingerprint<T>(kind: u64) -> u64 {
+    mix(mix(kind, size_of::<T>() as u64), align_of::<T>() as u64)
+}
+
+// SAFETY: `Element` promises the layout.
+unsafe impl<T: Element> Param for T {
+    type Wire = T;
+    const FINGERPRINT: u64 = fingerprint::<T>(0);
+
+    #[inline(always)]
+    unsafe fn open(wire: T) -> T {
+        wire
+    }
+}
+
+// SAFETY: a `repr(C)` struct of wires.
+unsafe impl<A: Param, B: Param> Param for (A, B) {
+    type Wire = Pair<A::Wire, B::Wire>;
+    const FINGERPRINT: u64 = mix(A::FINGERPRINT, B::FINGERPRINT);
+
+    #[inline(always)]
+    unsafe fn open(Pair(first, rest): Self::Wire) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { (A::open(first), B::open(rest)) }
+    }
+}
+
+/// A slice of a buffer.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct SliceWire {
+    /// The device address of the first element: aligned, and never zero.
+    pub address: u64,
+    /// The number of elements.
+    pub len: u64,
+    /// Zero, or the device address of a `u64` to which `len` is cut.
+    pub limit: u64,
+}
+
+impl SliceWire {
+    /// # Safety
+    ///
+    /// As for [`Param::open`].
+    #[inline(always)]
+    unsafe fn open<T>(self) -> Span<T> {
+        check_size::<T>();
+        let mut extent = Extent { len: self.len, exact: self.limit == 0 || arch::on_device() };
+        if self.limit != 0 && arch::on_device() {
+            // SAFETY: the job reads this result.
+            extent.len = self.len.min(unsafe { arch::load_global::<u64, false>(self.limit as _) });
+        }
+        Span { first: self.address as *mut T, extent }
+    }
+}
+
+macro_rules! slice_params {
+    ($($kind:literal: $Param:ident<$Bound:ident> = |$span:ident| $open:expr;)*) => {$(
+        // SAFETY: a `repr(C)` struct of integers.
+        unsafe impl<T: $Bound> Param for $Param<'_, T> {
+            type Wire = SliceWire;
+            const FINGERPRINT: u64 = fingerprint::<T>($kind);
+
+            #[inline(always)]
+            unsafe fn open(wire: SliceWire) -> Self {
+                // SAFETY: the caller's promise.
+                let $span = unsafe { wire.open() };
+                $open
+            }
+        }
+    )*};
+}
+
+slice_params! {
+    1: In<Element> = |span| In(span, PhantomData);
+    2: Out<Element> = |span| Out(span, PhantomData);
+    3: InOut<Element> = |span| InOut(Out(span, PhantomData));
+    4: Atomics<Atomic> = |span| Atomics(span, PhantomData);
+}
+
+/// One value, on the device or given directly.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ValWire<W: Copy> {
+    address: u64,
+    value: MaybeUninit<W>,
+}
+
+impl<W: Copy> ValWire<W> {
+    /// The value at a device address.
+    pub fn at(address: u64) -> Self {
+        Self { address, value: MaybeUninit::uninit() }
+    }
+
+    /// A plain value.
+    pub fn of(value: W) -> Self {
+        Self { address: 0, value: MaybeUninit::new(value) }
+    }
+}
+
+// SAFETY: a `repr(C)` struct of an integer and an element.
+unsafe impl<T: Item> Param for Val<T> {
+    type Wire = ValWire<T::Wire>;
+    const FINGERPRINT: u64 = fingerprint::<T::Wire>(5);
+
+    // The host sees no value even where it could, so that a body works with either kind.
+    #[inline(always)]
+    unsafe fn open(wire: Self::Wire) -> Self {
+        if !arch::on_device() {
+            return Val(None);
+        }
+        // SAFETY: the wire holds a value, or the address of one that the job reads.
+        Val::from(T::from_wire(unsafe {
+            match wire.address {
+                0 => wire.value.assume_init(),
+                address => arch::load_global::<T::Wire, false>(address as _),
+            }
+        }))
+    }
+}

@@ -1,0 +1,164 @@
+//! Messages between the blocks of a launch, in scratch that never needs clearing.
+//!
+//! Each 64-bit word holds 32 bits of a value and a tag that names the launch. A word is written and
+//! read in one relaxed atomic access, so a value has arrived once all its words carry the tag: no
+//! fence is needed, and what earlier launches left is ignored. The tag comes from a counter on the
+//! device, and so changes when a graph is replayed.
+
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+use crate::arch::{self, AtomicWord, unroll};
+use crate::block::Block;
+use crate::fault::Alarm;
+use crate::op::Item;
+use crate::thread::memory::{Words, word_count};
+
+/// Tags repeat after 2^31 launches. Well before that, a launch erases what older ones left.
+const LAUNCHES_BETWEEN_ERASURES: u32 = 1 << 28;
+
+/// The abort flag is one address that all waiting blocks share, so they read it seldom.
+const POLLS_BETWEEN_ABORT_CHECKS: u32 = 64;
+
+/// What a block learns from one atomic addition.
+#[derive(Clone, Copy)]
+pub(super) struct Ticket {
+    /// The number of blocks that started before this one.
+    pub(super) place: u32,
+    /// The number of earlier launches that drew tickets.
+    launch: u32,
+}
+
+impl Ticket {
+    /// The blocks' additions total 2^32: block 0 adds what the others' ones lack. So the counter
+    /// moves on to the next launch with no reset, which a failing block might miss.
+    ///
+    /// # Safety
+    ///
+    /// One thread of each block calls this once, with the scratch's counter.
+    #[inline(always)]
+    pub(super) unsafe fn draw(counter: *mut u64) -> u64 {
+        let others = u64::from(arch::block_count() - 1);
+        let step = if arch::block_index() == 0 { (1 << 32) - others } else { 1 };
+        // SAFETY: the counter is accessed only atomically.
+        unsafe { u64::atomic_add(counter, step) }
+    }
+
+    #[inline(always)]
+    pub(super) fn read(drawn: u64) -> Self {
+        let count = drawn as i32;
+        let after_block_0 = count < 0;
+        let place = if after_block_0 { count + arch::block_count() as i32 } else { count };
+        Self { place: place as u32, launch: (drawn >> 32) as u32 }
+    }
+}
+
+/// The running launch's view of the scratch.
+#[derive(Clone, Copy)]
+pub(super) struct Mailbox {
+    words: *mut u64,
+    /// Odd, so that zeroed memory holds no message.
+    tag: u32,
+    alarm: Alarm,
+}
+
+impl Mailbox {
+    /// The words that hold `count` values.
+    pub(super) const fn words_for<T>(count: u64) -> u64 {
+        count * word_count::<T>() as u64
+    }
+
+    /// # Safety
+    ///
+    /// The whole block calls this with its ticket. The `len` words are the scratch's.
+    #[inline(always)]
+    pub(super) unsafe fn open(
+        block: Block,
+        ticket: Ticket,
+        words: *mut u64,
+        len: u64,
+        alarm: Alarm,
+    ) -> Self {
+        let tag = ticket.launch << 1 | 1;
+        if ticket.place == 0
+            && ticket.launch.wrapping_add(1).is_multiple_of(LAUNCHES_BETWEEN_ERASURES)
+        {
+            let mut index = u64::from(block.thread());
+            while index < len {
+                // SAFETY: in bounds, and atomic. The swap fails if a message has just arrived.
+                unsafe {
+                    let word = words.add(index as usize);
+                    let old = u64::atomic_load(word);
+                    if (old >> 32) as u32 != tag {
+                        u64::atomic_compare_swap(word, old, 0);
+                    }
+                }
+                index += u64::from(block.threads());
+            }
+        }
+        Self { words, tag, alarm }
+    }
+
+    /// The slot at `index`, with the mailbox seen as an array of `T`.
+    ///
+    /// # Safety
+    ///
+    /// The slot is within the shape's words. In one launch all slots have one type, and each is
+    /// sent at most one value.
+    #[inline(always)]
+    pub(super) unsafe fn slot<T: Item>(self, index: u32) -> Slot<T> {
+        let words = self.words.wrapping_add(Self::words_for::<T>(index.into()) as usize);
+        Slot { mailbox: Self { words, ..self }, value: PhantomData }
+    }
+}
+
+/// Room for one message.
+#[derive(Clone, Copy)]
+pub(super) struct Slot<T> {
+    mailbox: Mailbox,
+    value: PhantomData<T>,
+}
+
+impl<T: Item> Slot<T> {
+    #[inline(always)]
+    pub(super) fn send(self, value: T) {
+        let Mailbox { words, tag, .. } = self.mailbox;
+        let value = Words::new(MaybeUninit::new(value));
+        unroll!(word_count::<T>(), |index| {
+            let word = u64::from(tag) << 32 | u64::from(value.get(index));
+            // SAFETY: the promise of `slot`.
+            unsafe { arch::store_relaxed::<u64, false>(words.add(index), word) }
+        });
+    }
+
+    /// The value, if it has arrived.
+    #[inline(always)]
+    pub(super) fn peek(self) -> Option<T> {
+        let Mailbox { words, tag, .. } = self.mailbox;
+        let (mut value, mut arrived) = (Words::new(MaybeUninit::uninit()), true);
+        unroll!(word_count::<T>(), |index| {
+            // SAFETY: the promise of `slot`.
+            let word = unsafe { u64::atomic_load(words.add(index)) };
+            arrived &= (word >> 32) as u32 == tag;
+            value.set(index, word as u32);
+        });
+        // SAFETY: every word is from the one value that this launch sent here.
+        if arrived { Some(unsafe { value.value().assume_init() }) } else { None }
+    }
+
+    /// Waits for the value, from a block that has started. Exits if the job fails first.
+    #[inline(always)]
+    pub(super) fn receive(self) -> T {
+        let mut polls = 0u32;
+        loop {
+            if let Some(value) = self.peek() {
+                return value;
+            }
+            polls = polls.wrapping_add(1);
+            if polls.is_multiple_of(POLLS_BETWEEN_ABORT_CHECKS) {
+                self.mailbox.alarm.exit_if_raised();
+            }
+            arch::pause();
+        }
+    }
+}

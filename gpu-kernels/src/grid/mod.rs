@@ -1,0 +1,195 @@
+//! The device-wide algorithms. Each is a [`Plan`] that runs in one launch.
+
+mod look_back;
+mod mailbox;
+mod reduce;
+mod scan;
+mod transform;
+mod tuning;
+
+use self::mailbox::{Mailbox, Ticket};
+pub use self::reduce::Reduce;
+pub use self::scan::{Scan, ScanInto};
+pub use self::transform::Transform;
+use crate::block::{Block, Layout, Shared};
+use crate::fault::{Alarm, Fault};
+use crate::op::Item;
+
+/// A computation that one kernel carries out. Its type says what the kernel does.
+///
+/// The host builds a plan to learn its [`Shape`]. Each thread of the kernel builds it again, from
+/// the same arguments, and runs it.
+///
+/// # Safety
+///
+/// Given a grid that matches the constants and is at least as large as the shape, `execute` stays
+/// inside the plan's buffers, its shared memory and its scratch, and races with nothing.
+#[must_use = "a plan does nothing unless its function returns it"]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a plan",
+    note = "end a source in a reduction such as `sum`, or in `write`; a scan also needs `write`"
+)]
+pub unsafe trait Plan: Sized {
+    /// The result, which `get` brings to the host.
+    type Output: Item;
+
+    #[doc(hidden)]
+    const RESOURCES: Resources;
+
+    #[doc(hidden)]
+    fn shape(&self) -> Result<Shape, Fault>;
+
+    /// Runs the plan. Exactly one thread of the grid gets the result.
+    ///
+    /// # Safety
+    ///
+    /// Every thread of such a grid calls this once.
+    #[doc(hidden)]
+    unsafe fn execute(self, grid: &Grid) -> Option<Self::Output>;
+
+    /// Calls a closure on the result, on the device.
+    ///
+    /// ```
+    /// use warpfold_kernels::prelude::*;
+    ///
+    /// fn norm(x: In<f32>) -> impl Plan<Output = f32> {
+    ///     x.map(|x| x * x).sum().map(f32::sqrt)
+    /// }
+    /// ```
+    #[inline(always)]
+    fn map<U: Item>(self, f: impl FnOnce(Self::Output) -> U) -> impl Plan<Output = U> {
+        MapOutput { plan: self, f }
+    }
+}
+
+/// What a plan needs whatever its arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct Resources {
+    /// The threads in each block.
+    pub threads: u32,
+    /// The dynamic shared memory of each block.
+    pub shared_bytes: u32,
+    /// Whether blocks send each other messages.
+    pub uses_mailbox: bool,
+    /// Whether the result comes after all else that can fail, so that the host need wait for no more.
+    pub result_is_last: bool,
+}
+
+/// What a plan needs for its arguments. Neither number falls as lengths grow.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// The blocks to launch, at least one.
+    pub blocks: u32,
+    /// The 64-bit words of mailbox.
+    pub mailbox_words: u64,
+}
+
+/// The most blocks that a launch can have.
+const MAX_BLOCKS: u64 = i32::MAX as u64;
+
+/// Device memory that the successive jobs of one stream or graph share. It starts zeroed, and
+/// every job leaves it ready for the next, even one that fails.
+#[repr(C, align(128))]
+pub struct Scratch {
+    /// Counts launches in its high half, and the running launch's blocks in its low half.
+    pub tickets: u64,
+    /// See [`Alarm::abort_flag`].
+    pub abort_flag: u64,
+    // The words of the mailbox follow.
+}
+
+/// One thread's handle on the running launch.
+pub struct Grid {
+    block: Block,
+    alarm: Alarm,
+    scratch: *mut Scratch,
+    mailbox_words: u64,
+    /// In thread 0, what the block drew from [`Scratch::tickets`].
+    drawn: u64,
+}
+
+impl Grid {
+    /// The start of every plan's shared memory: where thread 0 shows the ticket that it drew, and
+    /// the layout of the rest.
+    const fn shared_header() -> (Shared<u64>, Layout) {
+        let mut layout = Layout::after(Alarm::SHARED_BYTES);
+        (layout.array(1), layout)
+    }
+
+    /// # Safety
+    ///
+    /// Every thread of a launch with these resources calls this once, before anything that can
+    /// fail. The pointers are valid for the job, and `mailbox_words` words follow the scratch.
+    #[inline(always)]
+    pub(crate) unsafe fn enter(
+        resources: Resources,
+        alarm: Alarm,
+        scratch: *mut Scratch,
+        mailbox_words: u64,
+    ) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let block = Block::current(resources.threads);
+            let draws = resources.uses_mailbox && !Self::is_one_block() && block.thread() == 0;
+            let drawn = if draws { Ticket::draw(&raw mut (*scratch).tickets) } else { 0 };
+            alarm.install();
+            Self { block, alarm, scratch, mailbox_words, drawn }
+        }
+    }
+
+    /// Such a grid needs no ticket and no mailbox.
+    #[inline(always)]
+    fn is_one_block() -> bool {
+        crate::arch::block_count() == 1
+    }
+
+    #[inline(always)]
+    fn is_first_thread(&self) -> bool {
+        crate::arch::block_index() == 0 && self.block.thread() == 0
+    }
+
+    /// This block's place in the order in which blocks started, and the launch's mailbox.
+    ///
+    /// A block may wait for any with a lower place: those are running or done.
+    ///
+    /// # Safety
+    ///
+    /// The plan uses the mailbox, and the whole block calls this once.
+    #[inline(always)]
+    unsafe fn check_in(&self) -> (u32, Mailbox) {
+        let (shown, _) = const { Self::shared_header() };
+        // SAFETY: the barrier lies between the write and the reads. It also stops a block that
+        // has lost a thread, before it can send a wrong message.
+        unsafe {
+            if self.block.thread() == 0 {
+                shown.set(0, self.drawn);
+            }
+            self.block.sync_or_exit();
+            let ticket = Ticket::read(shown.get(0));
+            let words = self.scratch.add(1).cast();
+            (ticket.place, Mailbox::open(self.block, ticket, words, self.mailbox_words, self.alarm))
+        }
+    }
+}
+
+struct MapOutput<P, F> {
+    plan: P,
+    f: F,
+}
+
+// SAFETY: as the inner plan.
+unsafe impl<P: Plan, U: Item, F: FnOnce(P::Output) -> U> Plan for MapOutput<P, F> {
+    type Output = U;
+    const RESOURCES: Resources = P::RESOURCES;
+
+    #[inline(always)]
+    fn shape(&self) -> Result<Shape, Fault> {
+        self.plan.shape()
+    }
+
+    #[inline(always)]
+    unsafe fn execute(self, grid: &Grid) -> Option<U> {
+        // SAFETY: the caller's promise.
+        unsafe { self.plan.execute(grid) }.map(self.f)
+    }
+}

@@ -1,0 +1,184 @@
+//! Reduction: each warp folds one span of the input, and the last block to start folds the blocks'
+//! totals.
+//!
+//! The grouping depends on the types and the length alone. So a sum of floats has the same bits on
+//! every run, at every alignment, on every GPU and in the simulator.
+
+use super::mailbox::Mailbox;
+use super::tuning::{self, with_sizes};
+use super::{Grid, Plan, Resources, Shape};
+use crate::arch::{self, unroll};
+use crate::block::Storage;
+use crate::fault::{Fault, or_raise};
+use crate::iter::{Rows, Source, for_each_row, item_at};
+use crate::op::{Reducer, check_size, merge};
+use crate::thread;
+use crate::warp::{LANES, Warp};
+
+const THREADS: u32 = 256;
+const WARPS: u64 = (THREADS / LANES) as u64;
+/// The totals that each thread of the last block folds, which bounds the number of blocks.
+const TOTALS_PER_THREAD: usize = crate::tune!("TOTALS", 2) as usize;
+const MAX_BLOCKS: u64 = THREADS as u64 * TOTALS_PER_THREAD as u64;
+/// The loads that one thread has in flight.
+const BYTES_IN_FLIGHT: usize = crate::tune!("FLIGHT", 128) as usize;
+/// Keeping the order takes a warp reduction for each chunk, so chunks are longer.
+const ORDERED_CHUNK_BYTES: usize = crate::tune!("ORDERED", 32) as usize;
+
+/// The plan of every [reduction](crate::plan::Reductions).
+pub struct Reduce<S, R> {
+    pub(crate) source: S,
+    pub(crate) reducer: R,
+}
+
+impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
+    const CHUNK_LEN: usize = tuning::max(
+        tuning::chunk_len(S::FOOTPRINT),
+        if R::COMMUTES { 1 } else { tuning::how_many(S::FOOTPRINT.loaded, ORDERED_CHUNK_BYTES) },
+    );
+    const ROWS: usize = tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, BYTES_IN_FLIGHT);
+    /// The items that a warp loads at once.
+    const BATCH_LEN: u64 = (LANES as usize * Self::CHUNK_LEN * Self::ROWS) as u64;
+
+    const SHARED: (Storage<R::Acc>, u32) = {
+        check_size::<R::Acc>();
+        let (_, mut layout) = Grid::shared_header();
+        (Storage::new(&mut layout, THREADS), layout.bytes())
+    };
+
+    /// Folds the items from `start` to `end`. The lanes' results, in order, make up the total.
+    ///
+    /// # Safety
+    ///
+    /// The whole warp calls this, with a span inside the source that is no other warp's.
+    #[inline(always)]
+    unsafe fn fold_span<const N: usize, const ROWS: usize>(
+        &self,
+        warp: Warp,
+        start: u64,
+        end: u64,
+    ) -> Option<R::Acc> {
+        let Self { source, reducer } = self;
+        let op = |left, right| reducer.combine(left, right);
+        let lane = u64::from(warp.lane());
+        let chunks_end = end - (end - start) % N as u64;
+        let row_len = LANES * N as u32;
+
+        let mut acc = None;
+        let mut fold_batch = core::convert::identity(
+            #[inline(always)]
+            |batch_start: u64, count: u32| {
+                let rows =
+                    Rows { first: batch_start + lane * N as u64, stride: row_len.into(), count };
+                let fold_row = core::convert::identity(
+                    #[inline(always)]
+                    |_, items: Option<[S::Item; N]>| {
+                        if const { !R::COMMUTES } {
+                            let own = items.map(|items| reducer.fold(None, items));
+                            acc = merge(acc, warp.reduce(own, op).filter(|_| lane == 0), op);
+                        } else if let Some(items) = items {
+                            acc = Some(reducer.fold(acc, items));
+                        }
+                    },
+                );
+                // SAFETY: the rows are whole chunks of the span.
+                unsafe { for_each_row::<S, N, ROWS>(source, rows, fold_row) }
+            },
+        );
+        let mut next = start;
+        while chunks_end - next >= Self::BATCH_LEN {
+            fold_batch(next, ROWS as u32);
+            next += Self::BATCH_LEN;
+        }
+        if next < chunks_end {
+            let chunks = (chunks_end - next) as u32 / N as u32;
+            fold_batch(next, (chunks + (LANES - 1) - warp.lane()) / LANES);
+        }
+
+        // Fewer than a chunk's items are left: one for each of the first lanes.
+        if lane < end - chunks_end {
+            // SAFETY: inside the span.
+            acc = Some(reducer.fold(acc, [unsafe { item_at(source, chunks_end + lane) }]));
+        }
+        acc
+    }
+
+    /// Folds the totals of the blocks whose spans of `block_span` items start below `len`.
+    ///
+    /// # Safety
+    ///
+    /// All those blocks have started, and each sends its total to the slot of its index.
+    #[inline(always)]
+    unsafe fn fold_totals(&self, mailbox: Mailbox, block_span: u64, len: u64) -> Option<R::Acc> {
+        let first = arch::thread_index() * TOTALS_PER_THREAD as u32;
+        let slots: [_; TOTALS_PER_THREAD] = thread::array(|index| {
+            let block = first + index as u32;
+            // SAFETY: the shape has a slot for each block that has items.
+            (u64::from(block) * block_span < len).then(|| unsafe { mailbox.slot::<R::Acc>(block) })
+        });
+        // Peeking at all first keeps the loads in flight together.
+        let early: [_; TOTALS_PER_THREAD] = thread::array(|index| slots[index]?.peek());
+        let mut acc = None;
+        unroll!(TOTALS_PER_THREAD, |index| if let Some(slot) = slots[index] {
+            acc = Some(self.reducer.append(acc, early[index].unwrap_or_else(|| slot.receive())));
+        });
+        acc
+    }
+}
+
+// SAFETY: warps read disjoint spans of the source, and each block has its own slot.
+unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
+    type Output = R::Output;
+
+    const RESOURCES: Resources = Resources {
+        threads: THREADS,
+        shared_bytes: Self::SHARED.1,
+        uses_mailbox: true,
+        result_is_last: true,
+    };
+
+    #[inline(always)]
+    fn shape(&self) -> Result<Shape, Fault> {
+        let len = self.source.extent()?.len;
+        if len > i64::MAX as u64 {
+            return Err(Fault::TooLong);
+        }
+        let blocks = len.div_ceil(WARPS * Self::BATCH_LEN).clamp(1, MAX_BLOCKS);
+        Ok(Shape { blocks: blocks as u32, mailbox_words: Mailbox::words_for::<R::Acc>(blocks) })
+    }
+
+    #[inline(always)]
+    unsafe fn execute(self, grid: &Grid) -> Option<R::Output> {
+        let (block, (storage, _)) = (grid.block, Self::SHARED);
+        let op = |left, right| self.reducer.combine(left, right);
+        let len = or_raise(self.source.extent()).len;
+        let warp_span = len.div_ceil(MAX_BLOCKS * WARPS * Self::BATCH_LEN) * Self::BATCH_LEN;
+        let warp_index = u64::from(arch::block_index()) * WARPS + u64::from(block.warp_index());
+        let start = len.min(warp_index * warp_span);
+        let end = len.min(start + warp_span);
+
+        // SAFETY: the spans partition the source.
+        let own = unsafe {
+            with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, {
+                self.fold_span::<N, ROWS>(block.warp(), start, end)
+            })
+        };
+        let mut total = block.reduce(storage, own, op);
+
+        if !Grid::is_one_block() {
+            // SAFETY: the whole block is here, and the last to start knows that all others have.
+            let totals = unsafe {
+                let (place, mailbox) = grid.check_in();
+                if let (0, Some(total)) = (block.thread(), total) {
+                    mailbox.slot(arch::block_index()).send(total);
+                }
+                if place != arch::block_count() - 1 {
+                    return None;
+                }
+                self.fold_totals(mailbox, WARPS * warp_span, len)
+            };
+            total = block.reduce(storage, totals, op);
+        }
+        if block.thread() == 0 { Some(or_raise(self.reducer.finish(total))) } else { None }
+    }
+}

@@ -1,0 +1,360 @@
+//! Scan in one pass: each block stages a tile in shared memory, folds it, learns the total of the
+//! tiles before it by [looking back](super::look_back), scans it and writes it out.
+
+use super::look_back::LookBack;
+use super::tuning::{self, with_sizes};
+use super::{Grid, MAX_BLOCKS, Plan, Resources, Shape};
+use crate::arch::{self, unroll};
+use crate::block::tile::Tile;
+use crate::block::{Shared, Storage};
+use crate::fault::{Fault, or_raise};
+use crate::iter::{Footprint, Map, Rows, Sink, Source, Val, for_each_row, item_at};
+use crate::op::{Item, Scanner, check_size, merge};
+use crate::thread;
+use crate::warp::{LANES, Warp};
+
+/// The warps of a block, unless its items are longer than a run.
+const WARPS: usize = crate::tune!("SCAN_WARPS", 4) as usize;
+/// The most that each thread scans on its own: its run.
+const MAX_RUN_BYTES: usize = crate::tune!("RUN", 256) as usize;
+/// Runs shrink as far as this to spread a small input over [`SPREAD_TILES`] tiles.
+const MIN_RUN_BYTES: usize = crate::tune!("MIN_RUN", 64) as usize;
+const SPREAD_TILES: u64 = crate::tune!("SPREAD", 256) as u64;
+/// The loads that one thread has in flight.
+const BYTES_IN_FLIGHT: usize = crate::tune!("SCAN_FLIGHT", 128) as usize;
+/// How far ahead of its tile a block prefetches. Tiles then load from the L2 cache at an even pace,
+/// and seldom wait for a slow neighbour.
+const PREFETCH_BYTES: usize = (crate::tune!("AHEAD", 4096) as usize) << 10;
+
+/// A [scan](crate::plan::Scans) that has yet to be [written](Self::write).
+#[must_use = "a scan does nothing until it is written"]
+pub struct Scan<S: Source, O, F, const EXCLUSIVE: bool> {
+    pub(crate) source: S,
+    pub(crate) op: O,
+    /// An exclusive scan always has one.
+    pub(crate) init: Option<Val<S::Item>>,
+    pub(crate) finish: F,
+}
+
+impl<S: Source, O, U: Copy, F: Fn(S::Item) -> U, const EXCLUSIVE: bool> Scan<S, O, F, EXCLUSIVE> {
+    /// Starts from `init`, a plain value or one from the device. It is applied once, on the left.
+    #[inline(always)]
+    pub fn init(self, init: impl Into<Val<S::Item>>) -> Self {
+        Self { init: Some(init.into()), ..self }
+    }
+
+    /// Calls a closure on each prefix on its way out.
+    #[inline(always)]
+    pub fn map<V: Copy>(self, f: impl Fn(U) -> V) -> Scan<S, O, impl Fn(S::Item) -> V, EXCLUSIVE> {
+        let Self { source, op, init, finish } = self;
+        Scan { source, op, init, finish: move |prefix| f(finish(prefix)) }
+    }
+
+    /// Writes the prefixes. Unequal lengths are an error.
+    #[inline(always)]
+    pub fn write<K: Sink<U>>(self, sink: K) -> ScanInto<S, O, Map<K, F>, EXCLUSIVE> {
+        let Self { source, op, init, finish } = self;
+        ScanInto { source, op, init, sink: Map { inner: sink, f: finish } }
+    }
+}
+
+/// The plan of every scan.
+pub struct ScanInto<S: Source, O, K, const EXCLUSIVE: bool> {
+    source: S,
+    op: O,
+    init: Option<Val<S::Item>>,
+    sink: K,
+}
+
+/// Consecutive items of a tile.
+#[derive(Clone, Copy)]
+struct Part {
+    start: u32,
+    end: u32,
+}
+
+impl Part {
+    /// Part `index` of a tile of `len` items that is cut every `size`.
+    #[inline(always)]
+    fn of(len: u32, size: u32, index: u32) -> Self {
+        Self { start: len.min(index * size), end: len.min((index + 1) * size) }
+    }
+
+    /// Where the whole chunks of `N` items end.
+    #[inline(always)]
+    fn chunks_end<const N: usize>(self) -> u32 {
+        self.end - (self.end - self.start) % N as u32
+    }
+}
+
+impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: bool>
+    ScanInto<S, O, K, EXCLUSIVE>
+{
+    const CHUNK_LEN: usize =
+        tuning::chunk_len(S::FOOTPRINT.and(K::FOOTPRINT).and(Footprint::store::<T>()));
+    const CHUNK_BYTES: usize = Self::CHUNK_LEN * size_of::<T>();
+    const MAX_RUN: usize = Self::CHUNK_LEN * tuning::how_many(Self::CHUNK_BYTES, MAX_RUN_BYTES);
+    const MIN_RUN: usize = Self::CHUNK_LEN * tuning::how_many(Self::CHUNK_BYTES, MIN_RUN_BYTES);
+    const ROWS: usize = tuning::min(
+        tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, BYTES_IN_FLIGHT),
+        Self::MAX_RUN / Self::CHUNK_LEN,
+    );
+    const THREADS: u32 = LANES
+        * tuning::min(WARPS, tuning::how_many(Self::CHUNK_BYTES, WARPS * MAX_RUN_BYTES)) as u32;
+
+    const SHARED: (Storage<O::Acc>, LookBack<O::Acc>, Shared<u8>, u32) = {
+        check_size::<T>();
+        check_size::<O::Acc>();
+        let (_, mut layout) = Grid::shared_header();
+        let tile_bytes = Self::THREADS * (Self::MAX_RUN * size_of::<T>() + 16) as u32;
+        let storage = Storage::new(&mut layout, Self::THREADS);
+        (storage, LookBack::new(&mut layout), layout.array(tile_bytes), layout.bytes())
+    };
+
+    #[inline(always)]
+    fn len(&self) -> Result<u64, Fault> {
+        Ok(self.sink.fit(self.source.extent()?)?.len)
+    }
+
+    /// Prefetches for the block that starts [`PREFETCH_BYTES`] later. The first blocks have nobody
+    /// to do that for them, and start their own loads while they wait for their ticket.
+    #[inline(always)]
+    fn prefetch(&self, len: u64, tile_len: u32) {
+        let ahead = const { PREFETCH_BYTES / tuning::max(S::FOOTPRINT.loaded, 1) } as u64;
+        let own = u64::from(arch::block_index()) * u64::from(tile_len);
+        for first in [if own < ahead { own } else { len }, own + ahead] {
+            if first < len && ahead > 0 {
+                // SAFETY: cut to the source's length.
+                unsafe { self.source.prefetch(first, (len - first).min(tile_len.into()) as u32) }
+            }
+        }
+    }
+
+    /// Fills a warp's part of the tile, which starts at item `first` of the source.
+    ///
+    /// # Safety
+    ///
+    /// The part is this warp's, in the tile and in the source.
+    #[inline(always)]
+    unsafe fn stage<const N: usize, const ROWS: usize>(
+        &self,
+        warp: Warp,
+        tile: Tile<T, N>,
+        first: u64,
+        part: Part,
+    ) {
+        let (chunks_end, row_len) = (part.chunks_end::<N>(), LANES * N as u32);
+        let mut next = part.start + warp.lane() * N as u32;
+        // SAFETY: lanes take different whole chunks of the part, then different items of the rest.
+        unsafe {
+            while next < chunks_end {
+                let count = (chunks_end - next).div_ceil(row_len);
+                let rows = Rows { first: first + u64::from(next), stride: row_len.into(), count };
+                for_each_row::<S, N, ROWS>(
+                    &self.source,
+                    rows,
+                    #[inline(always)]
+                    |_, items| {
+                        if let Some(items) = items {
+                            tile.set(next, items);
+                        }
+                        next += row_len;
+                    },
+                );
+            }
+            let index = chunks_end + warp.lane();
+            if index < part.end {
+                tile.set(index, [item_at(&self.source, first + u64::from(index))]);
+            }
+        }
+    }
+
+    /// Writes out a warp's part of the tile. A misaligned sink gets single items, since
+    /// neighbouring lanes then still fill whole sectors.
+    ///
+    /// # Safety
+    ///
+    /// As for [`stage`](Self::stage).
+    #[inline(always)]
+    unsafe fn drain<const N: usize>(&self, warp: Warp, tile: Tile<T, N>, first: u64, part: Part) {
+        let aligned = self.sink.is_aligned::<N>(first);
+        let chunks_end = if aligned { part.chunks_end::<N>() } else { part.start };
+        // SAFETY: lanes take different whole chunks of the part, then different items of the rest.
+        unsafe {
+            let mut next = part.start + warp.lane() * N as u32;
+            while next < chunks_end {
+                self.sink.store(first + u64::from(next), tile.get::<N>(next));
+                next += LANES * N as u32;
+            }
+            let mut next = chunks_end + warp.lane();
+            while next < part.end {
+                self.sink.store(first + u64::from(next), tile.get::<1>(next));
+                next += LANES;
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The run is this thread's, and staged.
+    #[inline(always)]
+    unsafe fn fold_run<const N: usize>(&self, tile: Tile<T, N>, run: Part) -> Option<O::Acc> {
+        let (mut acc, mut next) = (None, run.start);
+        // SAFETY: the caller's promise.
+        unsafe {
+            while next < run.chunks_end::<N>() {
+                acc = Some(self.op.fold(acc, tile.get::<N>(next)));
+                next += N as u32;
+            }
+            while next < run.end {
+                acc = Some(self.op.fold(acc, tile.get::<1>(next)));
+                next += 1;
+            }
+        }
+        acc
+    }
+
+    /// Replaces a run's items by their prefixes, and fails the job if one does not fit.
+    ///
+    /// # Safety
+    ///
+    /// The run is this thread's, and staged.
+    #[inline(always)]
+    unsafe fn scan_run<const N: usize>(
+        &self,
+        tile: Tile<T, N>,
+        run: Part,
+        prefix: Option<O::Acc>,
+        ends_input: bool,
+    ) {
+        let mut carry = Carry { prefix, overflows: false, overflowed: false };
+        let mut next = run.start;
+        // SAFETY: the caller's promise.
+        unsafe {
+            while next < run.chunks_end::<N>() {
+                tile.set(next, self.scan_chunk(&mut carry, tile.get::<N>(next)));
+                next += N as u32;
+            }
+            while next < run.end {
+                tile.set(next, self.scan_chunk(&mut carry, tile.get::<1>(next)));
+                next += 1;
+            }
+        }
+        // An exclusive scan does not write the total.
+        if carry.overflowed || (carry.overflows && !(EXCLUSIVE && ends_input)) {
+            Fault::Overflow.raise();
+        }
+    }
+
+    #[inline(always)]
+    fn scan_chunk<const N: usize>(&self, carry: &mut Carry<O::Acc>, items: [T; N]) -> [T; N] {
+        let op = &self.op;
+        let lifted: [_; N] = thread::array(|index| op.lift(items[index]));
+        let after = thread::inclusive_scan(carry.prefix, lifted, |a, b| op.combine(a, b));
+        let before = |index| if index == 0 { carry.prefix } else { Some(after[index - 1]) };
+        unroll!(N, |index| {
+            carry.overflowed |= carry.overflows;
+            carry.overflows =
+                before(index).is_some_and(|prefix| op.overflows(prefix, items[index]));
+        });
+        let prefixes = thread::array(|index| match before(index) {
+            Some(before) if EXCLUSIVE => op.lower(before),
+            _ => op.lower(after[index]),
+        });
+        carry.prefix = Some(after[N - 1]);
+        prefixes
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Plan::execute`].
+    #[inline(always)]
+    unsafe fn scan_tile<const N: usize, const ROWS: usize>(&self, grid: &Grid) {
+        let (block, (storage, look_back, memory, _)) = (grid.block, Self::SHARED);
+        let op = |left, right| self.op.combine(left, right);
+        let len = or_raise(self.len());
+        let spread = len.div_ceil(SPREAD_TILES * u64::from(Self::THREADS));
+        let run_len =
+            (spread.clamp(Self::MIN_RUN as u64, Self::MAX_RUN as u64) as u32).next_power_of_two();
+        let tile_len = Self::THREADS * run_len;
+        if block.thread() == 0 && !Grid::is_one_block() {
+            self.prefetch(len, tile_len);
+        }
+
+        // SAFETY: each place is one block's, and so is its tile. In the tile, each warp has its
+        // part and each of its lanes a run of that, with a warp barrier where one view follows the
+        // other. The shape has the mailbox for every block.
+        unsafe {
+            let (place, mailbox) = grid.check_in();
+            let first = u64::from(place) * u64::from(tile_len);
+            if first >= len {
+                return;
+            }
+            let filled = (len - first).min(tile_len.into()) as u32;
+            let part = Part::of(filled, LANES * run_len, block.warp_index());
+            let run = Part::of(filled, run_len, block.thread());
+            let tile = Tile::<T, N>::new(memory, run_len.trailing_zeros());
+
+            self.stage::<N, ROWS>(block.warp(), tile, first, part);
+            block.warp().sync();
+            let (before_run, total) = block.exclusive_scan(storage, self.fold_run(tile, run), op);
+            let before_tile = match total {
+                Some(total) if !Grid::is_one_block() => {
+                    look_back.prefix(block, mailbox, (place, arch::block_count()), total, op)
+                }
+                _ => None,
+            };
+            let init = self.init.map(|init| self.op.lift(init.get()));
+            let prefix = merge(merge(init, before_tile, op), before_run, op);
+            self.scan_run(tile, run, prefix, first + u64::from(run.end) == len);
+            block.warp().sync();
+            self.drain(block.warp(), tile, first, part);
+        }
+    }
+}
+
+/// What a thread carries from chunk to chunk of its run.
+struct Carry<A> {
+    prefix: Option<A>,
+    /// Whether `prefix` does not fit.
+    overflows: bool,
+    /// Whether an earlier one did not.
+    overflowed: bool,
+}
+
+// SAFETY: see `scan_tile`. A warp reads its part of the source before it writes that of the sink.
+unsafe impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: bool> Plan
+    for ScanInto<S, O, K, EXCLUSIVE>
+{
+    type Output = ();
+
+    const RESOURCES: Resources = Resources {
+        threads: Self::THREADS,
+        shared_bytes: Self::SHARED.3,
+        uses_mailbox: true,
+        result_is_last: false,
+    };
+
+    #[inline(always)]
+    fn shape(&self) -> Result<Shape, Fault> {
+        let len = self.len()?;
+        let tiles = |run: usize| len.div_ceil(u64::from(Self::THREADS) * run as u64);
+        let blocks = tiles(Self::MAX_RUN).max(tiles(Self::MIN_RUN).clamp(1, SPREAD_TILES));
+        if blocks > MAX_BLOCKS {
+            return Err(Fault::TooLong);
+        }
+        let blocks = blocks as u32;
+        Ok(Shape { blocks, mailbox_words: LookBack::<O::Acc>::mailbox_words(blocks) })
+    }
+
+    #[inline(always)]
+    unsafe fn execute(self, grid: &Grid) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, {
+                self.scan_tile::<N, ROWS>(grid)
+            });
+        }
+        grid.is_first_thread().then_some(())
+    }
+}

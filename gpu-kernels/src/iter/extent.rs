@@ -1,0 +1,77 @@
+//! How long a source is, how much memory it moves, and which part of it a thread loads.
+
+use crate::fault::Fault;
+
+/// The length of a source or sink.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    /// The length, or an upper bound on it.
+    pub len: u64,
+    /// False on the host for a length that only the device knows.
+    pub exact: bool,
+}
+
+impl Extent {
+    #[inline(always)]
+    pub(crate) fn exactly(len: u64) -> Self {
+        Self { len, exact: true }
+    }
+
+    /// The common length of two sequences, unless they cannot be equally long.
+    #[inline(always)]
+    pub(crate) fn zip(self, other: Self) -> Result<Self, Fault> {
+        if (self.exact && self.len > other.len) || (other.exact && other.len > self.len) {
+            return Err(Fault::LengthMismatch { left: self.len, right: other.len });
+        }
+        Ok(Self { len: self.len.min(other.len), exact: self.exact && other.exact })
+    }
+}
+
+/// The memory traffic of one item, from which an algorithm picks its chunks.
+#[derive(Clone, Copy, Debug)]
+pub struct Footprint {
+    /// The size of the largest element.
+    pub widest: usize,
+    /// The bytes loaded, over all buffers.
+    pub loaded: usize,
+}
+
+impl Footprint {
+    pub(crate) const NONE: Self = Self { widest: 0, loaded: 0 };
+
+    pub(crate) const fn load<T>() -> Self {
+        Self { widest: size_of::<T>(), loaded: size_of::<T>() }
+    }
+
+    pub(crate) const fn store<T>() -> Self {
+        Self { widest: size_of::<T>(), loaded: 0 }
+    }
+
+    pub(crate) const fn and(self, other: Self) -> Self {
+        let widest = if self.widest > other.widest { self.widest } else { other.widest };
+        Self { widest, loaded: self.loaded + other.loaded }
+    }
+}
+
+/// The chunks that one thread loads together, evenly spaced.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows {
+    /// The index of the first row's first item.
+    pub first: u64,
+    /// The items from one row to the next, a multiple of the chunk length.
+    pub stride: i64,
+    /// The number of rows.
+    pub count: u32,
+}
+
+impl Rows {
+    #[inline(always)]
+    pub(crate) fn has(self, row: usize) -> bool {
+        (row as u32) < self.count
+    }
+
+    #[inline(always)]
+    pub(crate) fn first_of(self, row: usize) -> u64 {
+        self.first.wrapping_add_signed(self.stride * row as i64)
+    }
+}

@@ -1,0 +1,87 @@
+//! Item types and operators.
+
+mod closure;
+mod element;
+mod extreme;
+mod float_math;
+mod number;
+mod sum;
+
+pub(crate) use self::closure::Seeded;
+pub use self::closure::{Closure, Optional};
+pub use self::element::{Element, Item, MAX_ITEM_BYTES, Pair, check_size, zeroed};
+pub use self::extreme::{ArgExtreme, By, ByKey, Extreme, Natural, Order};
+pub use self::float_math::FloatMath;
+pub use self::number::{Factor, Integer, Number, Summand};
+pub use self::sum::{Count, Product, RunningSum, Sum};
+use crate::arch::unroll;
+use crate::fault::Fault;
+
+/// An associative way to combine items of type `T`. It needs no identity.
+///
+/// ```
+/// use warpfold_kernels::op::{Operator, Sum};
+///
+/// assert_eq!(Sum.fold(Some(1), [200u8, 200, 200]), 601);
+/// ```
+pub trait Operator<T: Copy> {
+    /// A partial result.
+    type Acc: Item;
+
+    /// Whether operands may be swapped, which allows a faster reduction.
+    const COMMUTES: bool;
+
+    /// The partial result of one item.
+    fn lift(&self, item: T) -> Self::Acc;
+
+    /// The partial result of `left`'s items followed by `right`'s.
+    fn combine(&self, left: Self::Acc, right: Self::Acc) -> Self::Acc;
+
+    /// Extends `acc` by one or more consecutive items, which come later in the input than its own.
+    #[inline(always)]
+    fn fold<const N: usize>(&self, acc: Option<Self::Acc>, items: [T; N]) -> Self::Acc {
+        let mut acc = self.append(acc, self.lift(items[0]));
+        unroll!(N - 1, |index| acc = self.combine(acc, self.lift(items[index + 1])));
+        acc
+    }
+
+    /// Combines with a left operand that may be missing.
+    #[inline(always)]
+    fn append(&self, left: Option<Self::Acc>, right: Self::Acc) -> Self::Acc {
+        match left {
+            Some(left) => self.combine(left, right),
+            None => right,
+        }
+    }
+}
+
+/// An operator that a reduction can use.
+pub trait Reducer<T: Copy>: Operator<T> {
+    /// The result of the reduction.
+    type Output: Item;
+
+    /// The result, from the partial result of all items, or from `None` if there were none.
+    fn finish(&self, total: Option<Self::Acc>) -> Result<Self::Output, Fault>;
+}
+
+/// An operator that a scan can use.
+pub trait Scanner<T: Copy>: Operator<T> {
+    /// A prefix, as the scan writes it.
+    fn lower(&self, prefix: Self::Acc) -> T;
+
+    /// Whether the prefix after `item` cannot be written exactly, given that `prefix` could.
+    #[inline(always)]
+    fn overflows(&self, _prefix: Self::Acc, _item: T) -> bool {
+        false
+    }
+}
+
+/// Combines two operands of which either may be missing.
+#[inline(always)]
+pub(crate) fn merge<T>(left: Option<T>, right: Option<T>, op: impl Fn(T, T) -> T) -> Option<T> {
+    match (left, right) {
+        (Some(left), Some(right)) => Some(op(left, right)),
+        (Some(one), None) | (None, Some(one)) => Some(one),
+        (None, None) => None,
+    }
+}

@@ -1,0 +1,43 @@
+//! What one thread does with an array in its registers.
+
+pub(crate) mod memory;
+
+use core::mem::MaybeUninit;
+
+use crate::arch::unroll;
+
+/// [`core::array::from_fn`], unrolled so that the array can stay in registers.
+///
+/// ```
+/// assert_eq!(warpfold_kernels::thread::array(|index| index * 2), [0, 2, 4]);
+/// ```
+#[inline(always)]
+pub fn array<T, const N: usize>(mut item: impl FnMut(usize) -> T) -> [T; N] {
+    let mut items = MaybeUninit::<[T; N]>::uninit();
+    let first = items.as_mut_ptr().cast::<T>();
+    // SAFETY: each index is below `N`.
+    unroll!(N, |index| unsafe { first.add(index).write(item(index)) });
+    // SAFETY: every item has been written.
+    unsafe { items.assume_init() }
+}
+
+/// Each item combined with `prefix` and with the items before it.
+///
+/// ```
+/// use warpfold_kernels::thread::inclusive_scan;
+///
+/// assert_eq!(inclusive_scan(Some(10), [1, 2, 3], |a, b| a + b), [11, 13, 16]);
+/// assert_eq!(inclusive_scan(None, [1, 2, 3], |a, b| a + b), [1, 3, 6]);
+/// ```
+#[inline(always)]
+pub fn inclusive_scan<T: Copy, const N: usize>(
+    prefix: Option<T>,
+    mut items: [T; N],
+    op: impl Fn(T, T) -> T,
+) -> [T; N] {
+    if let Some(prefix) = prefix {
+        items[0] = op(prefix, items[0]);
+    }
+    unroll!(N - 1, |index| items[index + 1] = op(items[index], items[index + 1]));
+    items
+}
