@@ -45,6 +45,7 @@ pub(crate) fn build(
         check_inputs(&fs::read_to_string(scratch.join("gpu.d"))?)?;
         check_resolved(&ptx)?;
         fs::write(directory.join("gpu.ptx"), ptx)?;
+        fs::rename(scratch.join(SOURCE_FILE), directory.join(SOURCE_FILE))?;
         Ok(fs::remove_dir_all(scratch)?)
     })?;
     Ok(fs::read_to_string(directory.join("gpu.ptx"))?)

@@ -151,7 +151,10 @@ impl Job {
                 true => quote!(#name: #ty),
                 false => quote!(#name: impl ::warpfold::__private::Arg<#lifetime, #ty>),
             });
-        let arguments = pairs(self.parameters.iter().map(|Parameter { name, .. }| quote!(#name)));
+        let arguments = (self.parameters.iter()).rfold(
+            quote!(()),
+            |rest, Parameter { name, .. }| quote!(::warpfold::__private::Pair(#name, #rest)),
+        );
         quote! {
             #cfgs
             #[allow(non_camel_case_types)]
@@ -169,8 +172,9 @@ impl Job {
             #(#for_callers)*
             #[allow(private_interfaces, clippy::too_many_arguments)]
             pub fn #name #generics (#(#inputs),*) -> ::warpfold::Job<#lifetime, #output> #bounds {
-                let kernel = <() as #listed<#(#names),*>>::KERNEL;
-                ::warpfold::__private::job::<#program<#(#names),*>>(&__MODULE, kernel, #arguments)
+                let __code = __code(<() as #listed<#(#names),*>>::KERNEL);
+                // SAFETY: the PTX was built from this program.
+                unsafe { ::warpfold::Job::new::<#program<#(#names),*>>(__code, #arguments) }
             }
         }
     }

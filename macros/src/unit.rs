@@ -65,6 +65,10 @@ impl Unit {
             }
             OneModuleDeeper.visit_item_mut(item);
         }
+        if jobs.is_empty() {
+            let message = "the module has no public function that returns `impl Plan`";
+            return Err(Error::new(Span::call_site(), message));
+        }
         options.check_lists(|name| {
             items
                 .iter()
@@ -111,14 +115,14 @@ impl Unit {
         quote!(#module)
     }
 
-    /// The static that holds the PTX and says where its source is.
+    /// The PTX, and `__code`, which describes one kernel in it.
     fn compiled(&self) -> TokenStream {
         #[cfg(feature = "cuda")]
         let compiled = crate::ptx::compile(self);
         #[cfg(not(feature = "cuda"))]
         let compiled = Ok::<[String; 2], TokenStream>(Default::default());
 
-        let ([baseline, tuned], errors) = match compiled {
+        let ([baseline, hopper], errors) = match compiled {
             Ok(ptx) => (ptx, TokenStream::new()),
             Err(errors) => (Default::default(), errors),
         };
@@ -126,11 +130,15 @@ impl Unit {
         let (file, line) = (start.file(), start.line() as u32);
         quote! {
             #errors
-            static __MODULE: ::warpfold::__private::Module = ::warpfold::__private::Module {
-                ptx: [#baseline, #tuned],
-                file: #file,
-                line: #line,
-            };
+            static __BASELINE: &str = #baseline;
+            static __HOPPER: &str = #hopper;
+
+            #[inline]
+            fn __code(kernel: &'static str) -> ::warpfold::__private::Code {
+                use ::warpfold::__private::{Code, Origin, Ptx};
+                let ptx = Ptx::Text { kernel, baseline: __BASELINE, hopper: __HOPPER };
+                Code { ptx, origin: Some(Origin { file: #file, line: #line }) }
+            }
         }
     }
 }

@@ -18,8 +18,7 @@ pub(super) fn source(unit: &Unit) -> TokenStream {
     quote! {
         // The paths that work on the host, where they lead to the `warpfold` crate.
         extern crate self as warpfold;
-        pub use warpfold_kernels::{prelude::*, *};
-        pub use warpfold_kernels::entry as __private;
+        pub use warpfold_kernels::{self as kernels, entry as __private, prelude};
 
         mod gpu {
             #(#items)*

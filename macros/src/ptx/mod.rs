@@ -42,11 +42,11 @@ pub(crate) fn compile(unit: &Unit) -> Result<[String; 2], TokenStream> {
     builder.dependencies = unit.crates.iter().map(dependency).collect();
 
     let (builder, source) = (&builder, &text.source);
-    let [baseline, tuned] = thread::scope(|scope| {
+    let [baseline, hopper] = thread::scope(|scope| {
         let builds = Arch::ALL.map(|arch| scope.spawn(move || builder.build(source, arch)));
         builds.map(|build| build.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
     });
-    baseline.and_then(|baseline| Ok([baseline, tuned?])).map_err(|error| match error {
+    baseline.and_then(|baseline| Ok([baseline, hopper?])).map_err(|error| match error {
         Error::Source(errors) => errors.iter().map(|error| report(error, &text)).collect(),
         other => {
             DOOMED.store(true, Ordering::Relaxed);
