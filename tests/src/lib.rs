@@ -1,1 +1,20 @@
-//! The integration suite of warpfold.
+//! The harness, test data and reference results of the integration suite in `suite/`.
+
+pub mod check;
+pub mod harness;
+pub mod sample;
+pub mod scan;
+pub mod sizes;
+
+/// What the suite's modules import.
+pub mod prelude {
+    pub use warpfold::Error;
+    pub use warpfold::prelude::*;
+
+    pub use crate::check::{self, assert_same};
+    pub use crate::harness::{Case, Outcome, Stop};
+    pub use crate::sample::{Float, Integer, Sample, random};
+    pub use crate::scan::Scan;
+    pub use crate::sizes::{self, LARGE, repeats};
+    pub use crate::{assert_fails, cases};
+}

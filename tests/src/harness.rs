@@ -1,0 +1,151 @@
+//! Lists each test once for each kind of device, and runs it on a device of its own.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::Location;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use warpfold::Device;
+
+/// Why a test ended early.
+#[derive(Debug)]
+pub enum Stop {
+    /// A call that should have worked returned an error.
+    Failed(String),
+    /// The test cannot run on this device, for the given reason.
+    Skipped(String),
+}
+
+/// Lets `?` fail a test with the line that it stands on.
+impl From<warpfold::Error> for Stop {
+    #[track_caller]
+    fn from(error: warpfold::Error) -> Self {
+        Self::Failed(format!("{}: {error}", Location::caller()))
+    }
+}
+
+/// What a test or a step of one returns.
+pub type Outcome<T = ()> = Result<T, Stop>;
+
+/// A test body with its name. [`cases!`](crate::cases) makes these.
+pub struct Case {
+    name: String,
+    body: fn(&Device) -> Outcome,
+}
+
+impl Case {
+    /// Names the test by its path without the crate.
+    pub fn new(path: &str, body: fn(&Device) -> Outcome) -> Self {
+        Self { name: path.split_once("::").map_or(path, |(_, name)| name).to_owned(), body }
+    }
+}
+
+/// Defines a module's `cases()`, which lists its tests.
+///
+/// Each entry is a `fn(&Device) -> Outcome`. A generic one is followed by `for all`, `for integers`,
+/// `for floats` or `for [u8, f32]`, and gives a test for each type.
+#[macro_export]
+macro_rules! cases {
+    ($($test:ident $(for $types:tt)?),* $(,)?) => {
+        pub(crate) fn cases() -> Vec<$crate::harness::Case> {
+            [$($crate::cases!(@list $test $($types)?)),*].into_iter().flatten().collect()
+        }
+    };
+    (@list $test:ident) => {
+        vec![$crate::harness::Case::new(concat!(module_path!(), "::", stringify!($test)), $test)]
+    };
+    (@list $test:ident all) => {
+        $crate::cases!(@list $test [i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64])
+    };
+    (@list $test:ident integers) => {
+        $crate::cases!(@list $test [i8, i16, i32, i64, u8, u16, u32, u64])
+    };
+    (@list $test:ident floats) => {
+        $crate::cases!(@list $test [f16, bf16, f32, f64])
+    };
+    (@list $test:ident [$($type:ty),+]) => {
+        vec![$($crate::harness::Case::new(
+            concat!(module_path!(), "::", stringify!($test), "::", stringify!($type)),
+            $test::<$type>,
+        )),+]
+    };
+}
+
+/// Runs the tests that the command line selects.
+pub fn run(cases: &[Case]) -> ExitCode {
+    let arguments = Arguments::from_args();
+    // Held to the end, which spares each test the creation of a context.
+    let gpu = Target::Gpu.open(0);
+    let simulator = Target::Simulator.open(0);
+    match &gpu {
+        Ok(gpu) => eprintln!("The gpu:: and baseline:: tests run on {}.", gpu.name()),
+        Err(reason) if setting("WARPFOLD_REQUIRE_GPU") != 0 => {
+            eprintln!("error: WARPFOLD_REQUIRE_GPU is set, but {reason}");
+            return ExitCode::FAILURE;
+        }
+        Err(reason) => eprintln!("The gpu:: and baseline:: tests are skipped: {reason}"),
+    }
+    if let Err(reason) = &simulator {
+        eprintln!("The sim:: tests are skipped: {reason}");
+    }
+
+    let targets = [(Target::Simulator, &simulator), (Target::Gpu, &gpu), (Target::Baseline, &gpu)];
+    let trials = targets.into_iter().flat_map(|(target, device)| {
+        cases.iter().map(move |case| target.trial(case).with_ignored_flag(device.is_err()))
+    });
+    libtest_mimic::run(&arguments, trials.collect()).exit_code()
+}
+
+#[derive(Clone, Copy)]
+enum Target {
+    Simulator,
+    Gpu,
+    /// A GPU running the kernels built for the oldest architecture.
+    Baseline,
+}
+
+impl Target {
+    fn trial(self, case: &Case) -> Trial {
+        let prefix = match self {
+            Self::Simulator => "sim",
+            Self::Gpu => "gpu",
+            Self::Baseline => "baseline",
+        };
+        let mut hasher = DefaultHasher::new();
+        (&case.name, setting("WARPFOLD_SEED")).hash(&mut hasher);
+        let (seed, body) = (hasher.finish(), case.body);
+        Trial::ignorable_test(format!("{prefix}::{}", case.name), move || {
+            fastrand::seed(seed);
+            match body(&self.open(seed)?) {
+                Ok(()) => Ok(Completion::Completed),
+                Err(Stop::Skipped(reason)) => Ok(Completion::ignored_with(reason)),
+                Err(Stop::Failed(message)) => Err(Failed::from(message)),
+            }
+        })
+    }
+
+    #[cfg_attr(not(feature = "sim"), expect(unused_variables))]
+    fn open(self, seed: u64) -> Result<Device, String> {
+        let device: warpfold::Result<Device> = match self {
+            #[cfg(feature = "sim")]
+            Self::Simulator => {
+                Ok(Device::simulated_with(warpfold::sim::Config { seed, ..Default::default() }))
+            }
+            #[cfg(not(feature = "sim"))]
+            Self::Simulator => return Err("the suite was built without the `sim` feature".into()),
+            #[cfg(feature = "cuda")]
+            Self::Gpu => Device::new(setting("WARPFOLD_DEVICE")),
+            #[cfg(feature = "cuda")]
+            Self::Baseline => Device::with_baseline_kernels(setting("WARPFOLD_DEVICE")),
+            #[cfg(not(feature = "cuda"))]
+            _ => return Err("the suite was built without the `cuda` feature".into()),
+        };
+        device.map_err(|error| error.to_string())
+    }
+}
+
+/// A number from the environment, or 0 if the variable is not set.
+fn setting(name: &str) -> usize {
+    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
+    std::env::var(name).map_or(0, parse)
+}
