@@ -149,7 +149,7 @@ impl Job {
         let inputs =
             self.parameters.iter().map(|Parameter { name, ty, is_plain }| match is_plain {
                 true => quote!(#name: #ty),
-                false => quote!(#name: impl ::warpfold::__private::Arg<#lifetime, #ty>),
+                false => quote!(#name: impl ::warpfold::Arg<#lifetime, #ty>),
             });
         let arguments = (self.parameters.iter()).rfold(
             quote!(()),
