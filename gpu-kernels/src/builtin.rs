@@ -84,6 +84,13 @@ macro_rules! builtins {
             }
         )*
 
+        /// Calls a macro with the name of each operation.
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! each_family {
+            ($macro:ident) => { $macro!($($family)*) };
+        }
+
         /// Defines the kernels of one of the [`FAMILIES`], in a crate that is compiled to PTX.
         #[macro_export]
         macro_rules! export_builtins {

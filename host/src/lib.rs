@@ -1,1 +1,72 @@
-//! Reduce, scan and transform on NVIDIA GPUs, driven by Rust closures.
+//! Reduce, scan and transform on NVIDIA GPUs, driven by ordinary Rust closures.
+//!
+//! ```
+//! use warpfold::prelude::*;
+//!
+//! let gpu = Device::simulated(); // or Device::new(0)?
+//! let x = gpu.upload(&[1.0f32, 3.0, 2.0])?;
+//! let mut sums = gpu.zeros::<f32>(3)?;
+//!
+//! gpu.run(ops::prefix_sum(&x, &mut sums))?;
+//! assert_eq!(sums.to_vec()?, [1.0, 4.0, 6.0]);
+//! assert_eq!(gpu.run(ops::argmax(&x))?.get()?, Some((1, 3.0)));
+//! # Ok::<(), warpfold::Error>(())
+//! ```
+//!
+//! A [`Job`] is a computation with its arguments. [`Stream::run`] enqueues it and returns; its
+//! result stays on the device, as a [`Pending`], until the host asks for it. Jobs that touch the same
+//! [`Buffer`] run in the order in which they were enqueued, on whatever streams.
+
+#[cfg(not(any(feature = "cuda", feature = "sim")))]
+compile_error!("warpfold needs at least one of its features `cuda` and `sim`");
+
+mod arg;
+mod backend;
+mod buffer;
+mod code;
+mod context;
+mod device;
+mod error;
+mod graph;
+mod job;
+mod ledger;
+pub mod ops;
+mod pending;
+mod slice;
+mod stream;
+
+pub use warpfold_kernels as kernels;
+pub use warpfold_macros::{Element, gpu};
+
+pub use self::arg::{Arg, Destination};
+pub use self::buffer::Buffer;
+pub use self::device::Device;
+pub use self::error::{Error, Result};
+pub use self::graph::{Graph, Recording};
+pub use self::job::Job;
+pub use self::pending::Pending;
+pub use self::slice::{Slice, SliceMut, Take};
+pub use self::stream::Stream;
+
+/// All that most programs need.
+pub mod prelude {
+    pub use warpfold_kernels::prelude::*;
+    pub use warpfold_macros::{Element, gpu};
+
+    pub use crate::{Buffer, Device, Pending, Stream, ops};
+}
+
+/// The settings of the simulator, and the faults that it finds.
+#[cfg(feature = "sim")]
+pub mod sim {
+    pub use warpfold_sim::{BlockOrder, Config, Error};
+}
+
+/// What the macros expand to.
+#[doc(hidden)]
+pub mod __private {
+    pub use warpfold_kernels::entry::Program;
+    pub use warpfold_kernels::op::Pair;
+
+    pub use crate::code::{Code, Origin, Ptx};
+}

@@ -14,6 +14,10 @@ use super::{AtomicInteger, AtomicWord, Shuffle, access_width};
 
 const ALL_LANES: u32 = u32::MAX;
 
+pub(crate) fn lane_index() -> u32 {
+    thread_index() % 32
+}
+
 macro_rules! unroll {
     ($count:expr, |$index:pat_param| $body:expr) => {
         for $index in 0..$count {
@@ -47,7 +51,7 @@ pub(crate) unsafe fn ballot(predicate: bool) -> u32 {
 
 #[track_caller]
 pub(crate) unsafe fn shuffle(value: u32, from: Shuffle) -> u32 {
-    let own = thread_index() % 32;
+    let own = lane_index();
     let source = match from {
         Shuffle::Index(lane) => lane % 32,
         Shuffle::Up(distance) => own.wrapping_sub(distance),

@@ -54,7 +54,7 @@ pub struct Params<W> {
 }
 
 /// The wire of a program's arguments.
-pub type Wire<P> = <<P as Program>::Args<'static> as Param>::Wire;
+pub type Wire<'a, P> = <<P as Program>::Args<'a> as Param>::Wire;
 
 /// What the host learns by building a plan.
 #[derive(Clone, Copy, Debug)]
@@ -98,7 +98,7 @@ impl<P: Program, L: Plan> Facts<P, L> {
 /// # Safety
 ///
 /// The caller is not a thread of a kernel.
-pub unsafe fn blueprint<P: Program>(args: Wire<P>) -> Result<Blueprint, Fault> {
+pub unsafe fn blueprint<'a, P: Program>(args: Wire<'a, P>) -> Result<Blueprint, Fault> {
     fn describe<P: Program, L: Plan>(plan: L) -> Result<Blueprint, Fault> {
         Ok(Blueprint {
             resources: L::RESOURCES,
@@ -108,7 +108,7 @@ pub unsafe fn blueprint<P: Program>(args: Wire<P>) -> Result<Blueprint, Fault> {
         })
     }
     // SAFETY: off the device, arguments give access to no memory.
-    describe::<P, _>(P::plan(unsafe { P::Args::<'static>::open(args) }))
+    describe::<P, _>(P::plan(unsafe { P::Args::<'a>::open(args) }))
 }
 
 /// The body of every kernel.
@@ -118,7 +118,7 @@ pub unsafe fn blueprint<P: Program>(args: Wire<P>) -> Result<Blueprint, Fault> {
 /// Every thread of a launch that follows the [`Blueprint`] of these arguments calls this once. What
 /// the parameters point to is the job's to use until the launch ends.
 #[inline(always)]
-pub unsafe fn run<P: Program>(params: Params<Wire<P>>) {
+pub unsafe fn run<P: Program>(params: Params<Wire<'static, P>>) {
     let Params { launch, args } = params;
     // SAFETY: the caller's promise.
     unsafe {
@@ -189,7 +189,7 @@ macro_rules! export_kernel {
         const _: () = {
             #[unsafe(export_name = $name)]
             unsafe extern "ptx-kernel" fn kernel(
-                params: $crate::entry::Params<$crate::entry::Wire<$program>>,
+                params: $crate::entry::Params<$crate::entry::Wire<'static, $program>>,
             ) {
                 // SAFETY: only the host crate launches it.
                 unsafe { $crate::entry::run::<$program>(params) }

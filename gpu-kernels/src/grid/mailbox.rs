@@ -35,12 +35,15 @@ impl Ticket {
     ///
     /// # Safety
     ///
-    /// One thread of each block calls this once, with the scratch's counter.
+    /// Thread 0 of each block calls this once, with the scratch's counter.
     #[inline(always)]
     pub(super) unsafe fn draw(counter: *mut u64) -> u64 {
         let others = u64::from(arch::block_count() - 1);
         let step = if arch::block_index() == 0 { (1 << 32) - others } else { 1 };
-        // SAFETY: the counter is accessed only atomically.
+        // Seeing an address that all lanes share, ptxas would pass the old value around the warp at
+        // once, and the warp's loads would wait for it.
+        let counter = counter.wrapping_add(arch::lane_index() as usize);
+        // SAFETY: this is lane 0, and the counter is accessed only atomically.
         unsafe { u64::atomic_add(counter, step) }
     }
 

@@ -66,6 +66,14 @@ pub struct ScanInto<S: Source, O, K, const EXCLUSIVE: bool> {
     sink: K,
 }
 
+/// Where a block keeps what, for partial results of type `A`.
+struct SharedMemory<A> {
+    storage: Storage<A>,
+    look_back: LookBack<A>,
+    tile: Shared<u8>,
+    bytes: u32,
+}
+
 /// Consecutive items of a tile.
 #[derive(Clone, Copy)]
 struct Part {
@@ -102,13 +110,14 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
     const THREADS: u32 = LANES
         * tuning::min(WARPS, tuning::how_many(Self::CHUNK_BYTES, WARPS * MAX_RUN_BYTES)) as u32;
 
-    const SHARED: (Storage<O::Acc>, LookBack<O::Acc>, Shared<u8>, u32) = {
+    const SHARED: SharedMemory<O::Acc> = {
         check_size::<T>();
         check_size::<O::Acc>();
         let (_, mut layout) = Grid::shared_header();
         let tile_bytes = Self::THREADS * (Self::MAX_RUN * size_of::<T>() + 16) as u32;
         let storage = Storage::new(&mut layout, Self::THREADS);
-        (storage, LookBack::new(&mut layout), layout.array(tile_bytes), layout.bytes())
+        let (look_back, tile) = (LookBack::new(&mut layout), layout.array(tile_bytes));
+        SharedMemory { storage, look_back, tile, bytes: layout.bytes() }
     };
 
     #[inline(always)]
@@ -270,7 +279,8 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
     /// As for [`Plan::execute`].
     #[inline(always)]
     unsafe fn scan_tile<const N: usize, const ROWS: usize>(&self, grid: &Grid) {
-        let (block, (storage, look_back, memory, _)) = (grid.block, Self::SHARED);
+        let (block, SharedMemory { storage, look_back, tile: memory, .. }) =
+            (grid.block, Self::SHARED);
         let op = |left, right| self.op.combine(left, right);
         let len = or_raise(self.len());
         let spread = len.div_ceil(SPREAD_TILES * u64::from(Self::THREADS));
@@ -330,7 +340,7 @@ unsafe impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLU
 
     const RESOURCES: Resources = Resources {
         threads: Self::THREADS,
-        shared_bytes: Self::SHARED.3,
+        shared_bytes: Self::SHARED.bytes,
         uses_mailbox: true,
         result_is_last: false,
     };

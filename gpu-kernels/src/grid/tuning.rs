@@ -25,7 +25,7 @@ pub(super) const fn rows_in_flight(footprint: Footprint, chunk_len: usize, bytes
 
 /// How many things of `size` fit in `budget`, as a power of two from 1 to 16.
 pub(super) const fn how_many(size: usize, budget: usize) -> usize {
-    if size == 0 { MAX_UNROLLED } else { min(1 << (budget / size | 1).ilog2(), MAX_UNROLLED) }
+    min(1 << max(budget / max(size, 1), 1).ilog2(), MAX_UNROLLED)
 }
 
 pub(super) const fn min(a: usize, b: usize) -> usize {

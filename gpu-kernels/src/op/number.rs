@@ -12,6 +12,9 @@ pub trait Number: Element + PartialOrd {
     /// A running sum: the type itself, but `f32` for `f16` and `bf16`.
     type Running: Element;
 
+    /// What changes nothing when added: 0, or for floats -0.0.
+    const NEUTRAL: Self;
+
     /// Converts exactly.
     fn to_running(self) -> Self::Running;
 
@@ -69,6 +72,7 @@ macro_rules! integers {
     ($($type:ty),*) => {$(
         impl Number for $type {
             type Running = Self;
+            const NEUTRAL: Self = 0;
 
             #[inline(always)]
             fn to_running(self) -> Self {
@@ -111,9 +115,10 @@ macro_rules! integers {
 integers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 
 macro_rules! floats {
-    ($($type:ty as $running:ty: $widen:expr, $narrow:expr;)*) => {$(
+    ($($type:ty as $running:ty: $neutral:expr, $widen:expr, $narrow:expr;)*) => {$(
         impl Number for $type {
             type Running = $running;
+            const NEUTRAL: Self = $neutral;
 
             #[inline(always)]
             fn to_running(self) -> $running {
@@ -192,10 +197,10 @@ macro_rules! exact_integers {
 }
 
 floats! {
-    f16 as f32: arch::f16_to_f32, arch::f32_to_f16;
-    bf16 as f32: |item: bf16| f32::from_bits(u32::from(item.to_bits()) << 16), arch::f32_to_bf16;
-    f32 as f32: |item| item, |sum| sum;
-    f64 as f64: |item| item, |sum| sum;
+    f16 as f32: f16::NEG_ZERO, arch::f16_to_f32, arch::f32_to_f16;
+    bf16 as f32: bf16::NEG_ZERO, |item: bf16| f32::from_bits(u32::from(item.to_bits()) << 16), arch::f32_to_bf16;
+    f32 as f32: -0.0, |item| item, |sum| sum;
+    f64 as f64: -0.0, |item| item, |sum| sum;
 }
 
 exact_integers!(u128, u64: u8 as u32, u16 as u32, u32 as u64, u64 as u128, usize as u128);

@@ -25,6 +25,8 @@ macro_rules! special_registers {
 special_registers! {
     /// This thread's index in its block.
     thread_index = "tid.x";
+    /// This thread's index in its warp.
+    lane_index = "laneid";
     /// This block's index in the grid.
     block_index = "ctaid.x";
     /// The number of blocks in the grid.

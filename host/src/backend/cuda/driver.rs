@@ -1,0 +1,202 @@
+//! The driver's functions that `cust` lacks or cannot call soundly.
+//!
+//! Results are integers here: `cust` reads them as an enum that lacks the newer codes.
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ptr;
+
+use crate::{Error, Result};
+
+/// A context, stream, event, pool, module, function or graph.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+#[repr(transparent)]
+pub(super) struct Handle(pub(super) usize);
+
+pub(super) const OUT_OF_MEMORY: u32 = 2;
+pub(super) const STUB_LIBRARY: u32 = 34;
+pub(super) const NO_DEVICE: u32 = 100;
+pub(super) const NOT_READY: u32 = 600;
+
+pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
+pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
+pub(super) const HOST_PORTABLE_AND_MAPPED: c_uint = 3;
+pub(super) const CAPTURE_THREAD_LOCAL: c_uint = 1;
+pub(super) const POOL_RELEASE_THRESHOLD: c_uint = 4;
+pub(super) const JIT_ERROR_LOG_AND_SIZE: [c_uint; 2] = [5, 6];
+pub(super) const FUNCTION_MAX_DYNAMIC_SHARED: c_uint = 8;
+
+#[repr(C)]
+pub(super) struct PoolProperties {
+    allocation_type: c_uint,
+    handle_types: c_uint,
+    location_type: c_uint,
+    device: c_int,
+    reserved: [u64; 9],
+}
+
+impl PoolProperties {
+    /// Plain memory of one device.
+    pub(super) fn on(device: c_int) -> Self {
+        Self { allocation_type: 1, handle_types: 0, location_type: 1, device, reserved: [0; 9] }
+    }
+}
+
+#[repr(C)]
+pub(super) struct LaunchAttribute {
+    id: c_uint,
+    value: [u64; 8],
+}
+
+/// Lets a kernel start before the one ahead of it has ended.
+pub(super) static DEPENDENT_LAUNCH: LaunchAttribute =
+    LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+
+#[repr(C)]
+pub(super) struct LaunchConfig {
+    pub(super) grid: [c_uint; 3],
+    pub(super) block: [c_uint; 3],
+    pub(super) shared_bytes: c_uint,
+    pub(super) stream: Handle,
+    pub(super) attributes: *const LaunchAttribute,
+    pub(super) attribute_count: c_uint,
+}
+
+/// `cuLaunchKernelEx`, which is looked up so that an old driver gets as far as the version check.
+pub(super) type LaunchKernel = unsafe extern "C" fn(
+    config: *const LaunchConfig,
+    function: Handle,
+    params: *const *const c_void,
+    extra: *const usize,
+) -> u32;
+
+// `cust` links the library.
+unsafe extern "C" {
+    pub(super) fn cuInit(flags: c_uint) -> u32;
+    fn cuGetErrorString(code: u32, text: *mut *const c_char) -> u32;
+    pub(super) fn cuGetProcAddress(
+        name: *const c_char,
+        function: *mut Option<LaunchKernel>,
+        version: c_int,
+        flags: u64,
+    ) -> u32;
+
+    pub(super) fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int) -> u32;
+    pub(super) fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> u32;
+    pub(super) fn cuCtxGetCurrent(context: *mut Handle) -> u32;
+    pub(super) fn cuCtxSetCurrent(context: Handle) -> u32;
+
+    pub(super) fn cuStreamCreate(stream: *mut Handle, flags: c_uint) -> u32;
+    pub(super) fn cuStreamDestroy_v2(stream: Handle) -> u32;
+    pub(super) fn cuStreamSynchronize(stream: Handle) -> u32;
+    pub(super) fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> u32;
+    pub(super) fn cuEventCreate(event: *mut Handle, flags: c_uint) -> u32;
+    pub(super) fn cuEventDestroy_v2(event: Handle) -> u32;
+    pub(super) fn cuEventRecord(event: Handle, stream: Handle) -> u32;
+    pub(super) fn cuEventQuery(event: Handle) -> u32;
+
+    pub(super) fn cuMemPoolCreate(pool: *mut Handle, properties: *const PoolProperties) -> u32;
+    pub(super) fn cuMemPoolDestroy(pool: Handle) -> u32;
+    pub(super) fn cuMemPoolSetAttribute(pool: Handle, attribute: c_uint, value: *const u64) -> u32;
+    pub(super) fn cuMemAllocFromPoolAsync(
+        address: *mut u64,
+        bytes: usize,
+        pool: Handle,
+        stream: Handle,
+    ) -> u32;
+    pub(super) fn cuMemFreeAsync(address: u64, stream: Handle) -> u32;
+    pub(super) fn cuMemHostAlloc(memory: *mut Handle, bytes: usize, flags: c_uint) -> u32;
+    pub(super) fn cuMemFreeHost(memory: Handle) -> u32;
+    pub(super) fn cuMemsetD8Async(address: u64, byte: u8, bytes: usize, stream: Handle) -> u32;
+    pub(super) fn cuMemcpyAsync(to: u64, from: u64, bytes: usize, stream: Handle) -> u32;
+
+    pub(super) fn cuModuleLoadDataEx(
+        module: *mut Handle,
+        image: *const c_char,
+        option_count: c_uint,
+        options: *const c_uint,
+        values: *mut usize,
+    ) -> u32;
+    pub(super) fn cuModuleUnload(module: Handle) -> u32;
+    pub(super) fn cuModuleGetFunction(
+        function: *mut Handle,
+        module: Handle,
+        name: *const c_char,
+    ) -> u32;
+    pub(super) fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_int) -> u32;
+
+    pub(super) fn cuStreamBeginCapture_v2(stream: Handle, mode: c_uint) -> u32;
+    pub(super) fn cuStreamEndCapture(stream: Handle, graph: *mut Handle) -> u32;
+    pub(super) fn cuGraphInstantiateWithFlags(exec: *mut Handle, graph: Handle, flags: u64) -> u32;
+    pub(super) fn cuGraphDestroy(graph: Handle) -> u32;
+    pub(super) fn cuGraphLaunch(exec: Handle, stream: Handle) -> u32;
+    pub(super) fn cuGraphExecDestroy(exec: Handle) -> u32;
+}
+
+/// Calls a driver function, and turns its code into a `Result`. With `_` as the first argument,
+/// returns what the function writes there.
+macro_rules! call {
+    ($function:ident(_ $(, $argument:expr)* $(,)?)) => {{
+        let mut made = Default::default();
+        call!($function(&raw mut made $(, $argument)*)).map(|()| made)
+    }};
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::backend::cuda::driver::check(
+            stringify!($function),
+            $crate::backend::cuda::driver::$function($($argument),*),
+        )
+    };
+}
+
+pub(super) use call;
+
+#[inline]
+pub(super) fn check(call: &'static str, code: u32) -> Result<()> {
+    if code == 0 { Ok(()) } else { Err(describe(call, code)) }
+}
+
+#[cold]
+fn describe(call: &'static str, code: u32) -> Error {
+    let mut text = ptr::null();
+    // SAFETY: the driver sets `text` to a static string, or leaves it null.
+    let message = unsafe {
+        cuGetErrorString(code, &raw mut text);
+        if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
+    };
+    Error::Driver { call, code, message: message.to_string_lossy().into_owned() }
+}
+
+/// A device's primary context, which other libraries share.
+pub(super) struct PrimaryContext {
+    handle: Handle,
+    device: c_int,
+}
+
+impl PrimaryContext {
+    pub(super) fn retain(device: c_int) -> Result<Self> {
+        // SAFETY: the driver checks the device.
+        Ok(Self { handle: unsafe { call!(cuDevicePrimaryCtxRetain(_, device)) }?, device })
+    }
+
+    /// Runs `work` with this context current, and leaves the thread's own as it was.
+    #[inline]
+    pub(super) fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        // SAFETY: this context is retained, and the other was current a moment ago.
+        unsafe {
+            let previous: Handle = call!(cuCtxGetCurrent(_))?;
+            if previous == self.handle {
+                return work();
+            }
+            call!(cuCtxSetCurrent(self.handle))?;
+            let result = work();
+            call!(cuCtxSetCurrent(previous))?;
+            result
+        }
+    }
+}
+
+impl Drop for PrimaryContext {
+    fn drop(&mut self) {
+        // SAFETY: balances `retain`.
+        unsafe { cuDevicePrimaryCtxRelease_v2(self.device) };
+    }
+}

@@ -1,0 +1,346 @@
+//! A GPU as a back end.
+
+mod driver;
+mod ptx;
+
+use std::any::TypeId;
+use std::ffi::CStr;
+use std::ptr::{self, NonNull};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cust::device::{Device, DeviceAttribute};
+use cust::error::CudaResult;
+use rustc_hash::FxHashMap;
+
+use self::driver::{Handle, LaunchConfig, LaunchKernel, PoolProperties, PrimaryContext, call};
+use self::ptx::Build;
+use super::{Backend, Dispatch, RawStream, Replay};
+use crate::{Error, Result};
+
+/// The pool keeps freed memory for reuse up to this share of the device's.
+const KEPT_SHARE: u64 = 8;
+
+pub(crate) struct Cuda {
+    context: Arc<PrimaryContext>,
+    name: String,
+    build: Build,
+    /// Drivers before CUDA 12.3 cannot capture a dependent launch.
+    captures_dependent_launch: bool,
+    launch_kernel: LaunchKernel,
+    pool: Handle,
+    /// Carries each wait between two streams; a wait takes the event as it is at that moment.
+    order_event: Mutex<Handle>,
+    owned: Mutex<Owned>,
+}
+
+/// What is destroyed with the back end.
+#[derive(Default)]
+struct Owned {
+    /// Each stream's checkpoint event.
+    streams: FxHashMap<usize, Handle>,
+    /// Each program's module and function.
+    kernels: FxHashMap<TypeId, (Handle, Handle)>,
+    pinned: Vec<Handle>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn from_cust<T>(call: &'static str, result: CudaResult<T>) -> Result<T> {
+    result.map_err(|error| Error::Driver { call, code: error as u32, message: error.to_string() })
+}
+
+fn name_the_size<T>(bytes: usize, result: Result<T>) -> Result<T> {
+    result.map_err(|error| match error {
+        Error::Driver { code: driver::OUT_OF_MEMORY, .. } => {
+            Error::OutOfMemory { bytes: bytes as u128 }
+        }
+        other => other,
+    })
+}
+
+impl Cuda {
+    pub(crate) fn count() -> Result<usize> {
+        // SAFETY: takes no pointer.
+        match unsafe { call!(cuInit(0)) } {
+            Err(Error::Driver { code: driver::NO_DEVICE | driver::STUB_LIBRARY, .. }) => Ok(0),
+            started => {
+                started?;
+                Ok(from_cust("cuDeviceGetCount", Device::num_devices())? as usize)
+            }
+        }
+    }
+
+    pub(crate) fn open(ordinal: usize, baseline_only: bool) -> Result<Self> {
+        let count = Self::count()?;
+        if ordinal >= count {
+            return Err(Error::NoDevice { ordinal, count });
+        }
+        let version = from_cust("cuDriverGetVersion", cust::CudaApiVersion::get())?;
+        let version = (version.major(), version.minor());
+        if version < (12, 0) {
+            return Err(Error::DriverTooOld { major: version.0, minor: version.1 });
+        }
+        let device = from_cust("cuDeviceGet", Device::get_device(ordinal as u32))?;
+        let name = from_cust("cuDeviceGetName", device.name())?;
+        let attribute = |which| from_cust("cuDeviceGetAttribute", device.get_attribute(which));
+        let major = attribute(DeviceAttribute::ComputeCapabilityMajor)?;
+        let minor = attribute(DeviceAttribute::ComputeCapabilityMinor)?;
+        if (major, minor) < (7, 5) {
+            return Err(Error::DeviceTooOld { name, major, minor });
+        }
+        ptx::check_bundle_is_fresh()?;
+
+        let kept_bytes = from_cust("cuDeviceTotalMem", device.total_memory())? as u64 / KEPT_SHARE;
+        let context = Arc::new(PrimaryContext::retain(device.as_raw())?);
+        // SAFETY: each pointer is to a live local, and the function looked up has the declared type.
+        context.enter(|| unsafe {
+            let mut launch_kernel = None;
+            call!(cuGetProcAddress(
+                c"cuLaunchKernelEx".as_ptr(),
+                &raw mut launch_kernel,
+                12_000,
+                0
+            ))?;
+            let pool = call!(cuMemPoolCreate(_, &PoolProperties::on(device.as_raw())))?;
+            call!(cuMemPoolSetAttribute(pool, driver::POOL_RELEASE_THRESHOLD, &kept_bytes))?;
+            Ok(Self {
+                context: context.clone(),
+                name,
+                build: if major >= 9 && !baseline_only { Build::Hopper } else { Build::Baseline },
+                captures_dependent_launch: version >= (12, 3),
+                launch_kernel: launch_kernel.expect("CUDA 12 has cuLaunchKernelEx"),
+                pool,
+                order_event: Mutex::new(call!(cuEventCreate(_, driver::EVENT_DISABLE_TIMING))?),
+                owned: Mutex::default(),
+            })
+        })
+    }
+
+    /// The kernel's function, which the driver compiles on first use.
+    fn function(&self, dispatch: &Dispatch) -> Result<Handle> {
+        if let Some(&(_, function)) = lock(&self.owned).kernels.get(&dispatch.kernel.id) {
+            return Ok(function);
+        }
+        let (name, text) = ptx::isolate(dispatch.kernel.code.ptx, self.build);
+        let shared_bytes = dispatch.blueprint.resources.shared_bytes as i32;
+        // SAFETY: the strings end in NUL, and the module is unloaded only if it is not kept.
+        self.context.enter(|| unsafe {
+            let module = load_module(&text)?;
+            let kept = call!(cuModuleGetFunction(_, module, name.as_ptr())).and_then(|function| {
+                call!(cuFuncSetAttribute(
+                    function,
+                    driver::FUNCTION_MAX_DYNAMIC_SHARED,
+                    shared_bytes
+                ))?;
+                // Another thread may have loaded it meanwhile.
+                Ok(*lock(&self.owned)
+                    .kernels
+                    .entry(dispatch.kernel.id)
+                    .or_insert((module, function)))
+            });
+            if !kept.as_ref().is_ok_and(|kept| kept.0 == module) {
+                driver::cuModuleUnload(module);
+            }
+            Ok(kept?.1)
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Backend::launch`], with the context current.
+    unsafe fn enqueue(&self, stream: Handle, dispatch: &Dispatch, may_overlap: bool) -> Result<()> {
+        let (resources, shape) = (dispatch.blueprint.resources, dispatch.blueprint.shape);
+        let config = LaunchConfig {
+            grid: [shape.blocks, 1, 1],
+            block: [resources.threads, 1, 1],
+            shared_bytes: resources.shared_bytes,
+            stream,
+            attributes: &driver::DEPENDENT_LAUNCH,
+            // Only the Hopper build waits for the kernel ahead of it.
+            attribute_count: (may_overlap && self.build == Build::Hopper && !*NO_PDL).into(),
+        };
+        // Passed with its size, so that the driver never reads past it.
+        let size = size_of_val(dispatch.params.as_slice());
+        let extra = [1, dispatch.params.as_ptr() as usize, 2, &raw const size as usize, 0];
+        let function = self.function(dispatch)?;
+        // SAFETY: the caller's promise; the driver copies the parameter before it returns.
+        let code = unsafe { (self.launch_kernel)(&config, function, ptr::null(), extra.as_ptr()) };
+        driver::check("cuLaunchKernelEx", code)
+    }
+}
+
+static NO_PDL: std::sync::LazyLock<bool> =
+    std::sync::LazyLock::new(|| std::env::var_os("WF_NO_PDL").is_some());
+
+/// Compiles PTX, and puts the compiler's log in any error.
+///
+/// # Safety
+///
+/// A context is current.
+unsafe fn load_module(text: &CStr) -> Result<Handle> {
+    let mut log = [0u8; 4096];
+    let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
+    let options = driver::JIT_ERROR_LOG_AND_SIZE.as_ptr();
+    // SAFETY: the log has the size given, and outlives the call.
+    let mut module =
+        unsafe { call!(cuModuleLoadDataEx(_, text.as_ptr(), 2, options, values.as_mut_ptr())) };
+    if let (Err(Error::Driver { message, .. }), Ok(log)) =
+        (&mut module, CStr::from_bytes_until_nul(&log))
+    {
+        *message = format!("{message}\n{}", log.to_string_lossy());
+    }
+    module
+}
+
+impl Backend for Cuda {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn is_simulated(&self) -> bool {
+        false
+    }
+
+    fn create_stream(&self) -> Result<RawStream> {
+        // SAFETY: takes no pointer of ours.
+        self.context.enter(|| unsafe {
+            let checkpoint = call!(cuEventCreate(_, driver::EVENT_DISABLE_TIMING))?;
+            let Handle(stream) = call!(cuStreamCreate(_, driver::STREAM_NON_BLOCKING))?;
+            lock(&self.owned).streams.insert(stream, checkpoint);
+            Ok(RawStream(stream))
+        })
+    }
+
+    fn allocate(&self, stream: RawStream, bytes: usize) -> Result<u64> {
+        // SAFETY: the pool and the stream are this back end's.
+        let allocate =
+            || unsafe { call!(cuMemAllocFromPoolAsync(_, bytes, self.pool, Handle(stream.0))) };
+        name_the_size(bytes, self.context.enter(allocate))
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<u8>> {
+        // SAFETY: takes no pointer of ours.
+        let allocate =
+            || unsafe { call!(cuMemHostAlloc(_, bytes, driver::HOST_PORTABLE_AND_MAPPED)) };
+        let memory: Handle = name_the_size(bytes, self.context.enter(allocate))?;
+        lock(&self.owned).pinned.push(memory);
+        Ok(NonNull::new(memory.0 as *mut u8).expect("the allocation succeeded"))
+    }
+
+    unsafe fn free(&self, stream: RawStream, address: u64) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context.enter(|| unsafe { call!(cuMemFreeAsync(address, Handle(stream.0))) })
+    }
+
+    unsafe fn zero(&self, stream: RawStream, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context
+            .enter(|| unsafe { call!(cuMemsetD8Async(address, 0, bytes, Handle(stream.0))) })
+    }
+
+    unsafe fn copy(&self, stream: RawStream, from: u64, to: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context.enter(|| unsafe { call!(cuMemcpyAsync(to, from, bytes, Handle(stream.0))) })
+    }
+
+    fn load(&self, dispatch: &Dispatch) -> Result<()> {
+        self.function(dispatch).map(drop)
+    }
+
+    unsafe fn launch(&self, stream: RawStream, dispatch: &Dispatch) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context.enter(|| unsafe { self.enqueue(Handle(stream.0), dispatch, true) })
+    }
+
+    fn capture(&self, dispatches: Vec<Dispatch>) -> Result<Box<dyn Replay>> {
+        // SAFETY: launches into a capture run nothing. Each handle is destroyed once, after its use.
+        let exec = self.context.enter(|| unsafe {
+            let stream = call!(cuStreamCreate(_, driver::STREAM_NON_BLOCKING))?;
+            let graph = call!(cuStreamBeginCapture_v2(stream, driver::CAPTURE_THREAD_LOCAL))
+                .and_then(|()| {
+                    let overlap = self.captures_dependent_launch;
+                    let launched =
+                        dispatches.iter().try_for_each(|one| self.enqueue(stream, one, overlap));
+                    let mut graph = Handle::default();
+                    let ended = call!(cuStreamEndCapture(stream, &raw mut graph));
+                    launched.and(ended).map(|()| graph)
+                });
+            driver::cuStreamDestroy_v2(stream);
+            let graph = graph?;
+            let exec = call!(cuGraphInstantiateWithFlags(_, graph, 0));
+            driver::cuGraphDestroy(graph);
+            exec
+        })?;
+        Ok(Box::new(GraphExec { context: self.context.clone(), exec }))
+    }
+
+    fn order(&self, first: RawStream, then: RawStream) -> Result<()> {
+        let event = lock(&self.order_event);
+        // SAFETY: the handles are this back end's.
+        self.context.enter(|| unsafe {
+            call!(cuEventRecord(*event, Handle(first.0)))?;
+            call!(cuStreamWaitEvent(Handle(then.0), *event, 0))
+        })
+    }
+
+    fn renew_checkpoint(&self, stream: RawStream) -> Result<bool> {
+        let event = lock(&self.owned).streams[&stream.0];
+        // SAFETY: the handles are this back end's.
+        self.context.enter(|| unsafe {
+            match driver::cuEventQuery(event) {
+                driver::NOT_READY => return Ok(false),
+                code => driver::check("cuEventQuery", code)?,
+            }
+            call!(cuEventRecord(event, Handle(stream.0))).map(|()| true)
+        })
+    }
+
+    fn synchronize(&self, stream: RawStream) -> Result<()> {
+        // SAFETY: the stream is this back end's.
+        self.context.enter(|| unsafe { call!(cuStreamSynchronize(Handle(stream.0))) })
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        let owned = lock(&self.owned);
+        // SAFETY: once the streams are idle, nothing uses any of these. An error here means that the
+        // context is dead, and has taken them with it.
+        _ = self.context.enter(|| unsafe {
+            for (&stream, &checkpoint) in &owned.streams {
+                driver::cuStreamSynchronize(Handle(stream));
+                driver::cuStreamDestroy_v2(Handle(stream));
+                driver::cuEventDestroy_v2(checkpoint);
+            }
+            for &(module, _) in owned.kernels.values() {
+                driver::cuModuleUnload(module);
+            }
+            for &memory in &owned.pinned {
+                driver::cuMemFreeHost(memory);
+            }
+            driver::cuEventDestroy_v2(*lock(&self.order_event));
+            call!(cuMemPoolDestroy(self.pool))
+        });
+    }
+}
+
+struct GraphExec {
+    context: Arc<PrimaryContext>,
+    exec: Handle,
+}
+
+impl Replay for GraphExec {
+    unsafe fn launch(&self, stream: RawStream) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.context.enter(|| unsafe { call!(cuGraphLaunch(self.exec, Handle(stream.0))) })
+    }
+}
+
+impl Drop for GraphExec {
+    fn drop(&mut self) {
+        // SAFETY: the driver lets launches in flight finish.
+        _ = self.context.enter(|| unsafe { call!(cuGraphExecDestroy(self.exec)) });
+    }
+}

@@ -1,0 +1,81 @@
+//! What a device must do, whether it is a GPU or the simulator.
+
+#[cfg(feature = "cuda")]
+pub(crate) mod cuda;
+#[cfg(feature = "sim")]
+pub(crate) mod sim;
+
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+
+use smallvec::SmallVec;
+use warpfold_kernels::entry::{Blueprint, Launch};
+
+use crate::Result;
+use crate::code::Kernel;
+
+/// A back end's name for a stream.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RawStream(pub(crate) usize);
+
+/// One launch of a kernel.
+#[derive(Clone)]
+pub(crate) struct Dispatch {
+    pub(crate) kernel: Kernel,
+    pub(crate) blueprint: Blueprint,
+    /// The kernel's `Params`.
+    pub(crate) params: SmallVec<[MaybeUninit<u64>; 24]>,
+}
+
+impl Dispatch {
+    pub(crate) fn set_launch(&mut self, launch: Launch) {
+        // SAFETY: `Params` starts with a `Launch`.
+        unsafe { self.params.as_mut_ptr().cast::<Launch>().write(launch) }
+    }
+}
+
+/// Memory, streams and launches. Work is enqueued, and runs in the order of its stream.
+///
+/// Device and host addresses share one space. In the unsafe methods, memory must stay valid until
+/// the work is done, and be ordered against all other work that touches it.
+pub(crate) trait Backend: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn is_simulated(&self) -> bool;
+
+    /// A stream that lasts as long as the back end.
+    fn create_stream(&self) -> Result<RawStream>;
+
+    /// Memory that the stream's later work can use, aligned to 256 bytes.
+    fn allocate(&self, stream: RawStream, bytes: usize) -> Result<u64>;
+
+    /// Memory that kernels and the host share, for as long as the back end lasts.
+    fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<u8>>;
+
+    unsafe fn free(&self, stream: RawStream, address: u64) -> Result<()>;
+
+    unsafe fn zero(&self, stream: RawStream, address: u64, bytes: usize) -> Result<()>;
+
+    unsafe fn copy(&self, stream: RawStream, from: u64, to: u64, bytes: usize) -> Result<()>;
+
+    /// Does the slow work of a kernel's first launch, so that it need not be done under a lock.
+    fn load(&self, dispatch: &Dispatch) -> Result<()>;
+
+    unsafe fn launch(&self, stream: RawStream, dispatch: &Dispatch) -> Result<()>;
+
+    /// Prepares launches to be enqueued as one, any number of times.
+    fn capture(&self, dispatches: Vec<Dispatch>) -> Result<Box<dyn Replay>>;
+
+    /// Holds back the later work of `then` until the present work of `first` is done.
+    fn order(&self, first: RawStream, then: RawStream) -> Result<()>;
+
+    /// If the stream has passed its last checkpoint, sets a new one at its end and returns true.
+    fn renew_checkpoint(&self, stream: RawStream) -> Result<bool>;
+
+    fn synchronize(&self, stream: RawStream) -> Result<()>;
+}
+
+/// Captured launches, which must be dropped before their back end.
+pub(crate) trait Replay: Send + Sync {
+    unsafe fn launch(&self, stream: RawStream) -> Result<()>;
+}

@@ -1,0 +1,120 @@
+//! A plan with its arguments.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::mem::{MaybeUninit, offset_of};
+
+use smallvec::{SmallVec, smallvec};
+use warpfold_kernels::entry::{self, Params, Program, Wire};
+use warpfold_kernels::op::{Item, MAX_ITEM_BYTES};
+
+use crate::arg::Bindings;
+use crate::backend::Dispatch;
+use crate::code::{Code, Kernel};
+use crate::ledger::Access;
+use crate::{Arg, Destination, Error, Result, Stream};
+
+/// A computation with its arguments, from one of the [`ops`](crate::ops) or a `#[gpu]` function.
+///
+/// It borrows its buffers until [`Stream::run`] or [`Recording::run`](crate::Recording::run) takes it.
+#[must_use = "a job does nothing until it is given to `run`"]
+pub struct Job<'a, O> {
+    dispatch: Result<Dispatch>,
+    bindings: Bindings<'a>,
+    result_parts: [u64; 2],
+    output: PhantomData<O>,
+}
+
+/// A job that has passed all checks on the host.
+pub(crate) struct ReadyJob {
+    pub(crate) dispatch: Dispatch,
+    pub(crate) accesses: SmallVec<[Access; 8]>,
+    pub(crate) result_parts: [u64; 2],
+}
+
+impl<'a, O: Item> Job<'a, O> {
+    /// # Safety
+    ///
+    /// `code` is the PTX of `export_kernel!` for `P`.
+    #[doc(hidden)]
+    pub unsafe fn new<P: Program<Output = O>>(code: Code, args: impl Arg<'a, P::Args<'a>>) -> Self {
+        let mut bindings = Bindings::default();
+        let wire = args.bind(&mut bindings);
+        // SAFETY: the caller's promise, and that of `Arg`.
+        unsafe { Self::from_wire::<P>(code, bindings, wire) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new), and `bindings` lists all that the plan touches through `wire`.
+    pub(crate) unsafe fn from_wire<P: Program<Output = O>>(
+        code: Code,
+        bindings: Bindings<'a>,
+        wire: Wire<'a, P>,
+    ) -> Self {
+        Self {
+            dispatch: dispatch::<P>(code, wire),
+            bindings,
+            result_parts: [0; 2],
+            output: PhantomData,
+        }
+    }
+
+    /// Writes the result into the caller's own memory too: a buffer or slice of one element, or for a
+    /// pair, two of them. A result of `None` is then [`Error::Empty`].
+    ///
+    /// ```
+    /// use warpfold::prelude::*;
+    ///
+    /// let gpu = Device::simulated();
+    /// let x = gpu.upload(&[1.0f32, 3.0, 2.0])?;
+    /// let (mut indices, mut values) = (gpu.zeros::<u64>(2)?, gpu.zeros::<f32>(2)?);
+    /// gpu.run(ops::argmax(&x).write_to((indices.slice_mut(1..), values.slice_mut(1..))))?;
+    /// assert_eq!((indices.to_vec()?, values.to_vec()?), (vec![0, 1], vec![0.0, 3.0]));
+    /// # Ok::<(), warpfold::Error>(())
+    /// ```
+    pub fn write_to(mut self, destination: impl Destination<'a, O>) -> Self {
+        self.result_parts = destination.bind(&mut self.bindings);
+        self
+    }
+
+    pub(crate) fn ready_for(self, stream: &Stream) -> Result<ReadyJob> {
+        let Bindings { accesses, context, error } = self.bindings;
+        error.map_or(Ok(()), Err)?;
+        context.map_or(Ok(()), |context| stream.check_device(context))?;
+        let dispatch = self.dispatch?;
+        stream.context().backend.load(&dispatch)?;
+        Ok(ReadyJob { dispatch, accesses, result_parts: self.result_parts })
+    }
+}
+
+/// Builds the plan on the host, to learn its shape, and lays out the kernel's parameter.
+fn dispatch<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<Dispatch> {
+    const {
+        assert!(
+            size_of::<Params<Wire<'a, P>>>() <= 4096,
+            "a job takes at most 4,000 bytes of arguments"
+        );
+        assert!(
+            size_of::<<P::Output as Item>::Wire>() <= MAX_ITEM_BYTES,
+            "warpfold gives results of at most 1,280 bytes"
+        );
+    }
+    // SAFETY: a kernel cannot make jobs.
+    let blueprint = warpfold_sim::catch_panic(|| unsafe { entry::blueprint::<P>(wire) })
+        .map_err(|at| Error::Panic { file: at.file, line: at.line, message: Some(at.message) })??;
+    let mut params: SmallVec<[MaybeUninit<u64>; _]> =
+        smallvec![MaybeUninit::uninit(); size_of::<Params<Wire<'a, P>>>() / 8];
+    // SAFETY: the words have room for the parameter.
+    unsafe {
+        let args = params.as_mut_ptr().byte_add(offset_of!(Params<Wire<'a, P>>, args));
+        args.cast::<Wire<'a, P>>().write_unaligned(wire);
+    }
+    Ok(Dispatch { kernel: Kernel::of::<P>(code), blueprint, params })
+}
+
+impl<O> fmt::Debug for Job<'_, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,128 @@
+//! The pinned memory in which jobs report to the host.
+
+use std::collections::VecDeque;
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use warpfold_kernels::fault::{Failure, Report};
+use warpfold_kernels::op::Element;
+
+use crate::backend::Backend;
+use crate::code::Origin;
+use crate::{Error, Result};
+
+/// A short result, as a job reported it.
+#[derive(Clone, Copy)]
+pub(crate) struct Reported([u32; Report::RESULT_WORDS]);
+
+impl Reported {
+    /// # Safety
+    ///
+    /// The job's result has the wire `T`.
+    pub(crate) unsafe fn read<T: Element>(&self) -> T {
+        let mut value = MaybeUninit::<T>::uninit();
+        let bytes = size_of::<T>().min(size_of::<Self>());
+        // SAFETY: the caller's promise; a result is reported only if it fits.
+        unsafe {
+            value.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(self.0.as_ptr().cast(), bytes);
+            value.assume_init()
+        }
+    }
+}
+
+/// One report, valid for as long as its back end.
+pub(super) struct ReportSlot(NonNull<Report>);
+
+// SAFETY: the fields that a running job may write are accessed atomically.
+unsafe impl Send for ReportSlot {}
+// SAFETY: as above.
+unsafe impl Sync for ReportSlot {}
+
+impl ReportSlot {
+    pub(super) fn as_ptr(&self) -> *mut Report {
+        self.0.as_ptr()
+    }
+
+    fn code(&self) -> &AtomicU64 {
+        // SAFETY: an aligned word of the report.
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.as_ptr()).code) }
+    }
+
+    fn words(&self) -> &[AtomicU64; Report::RESULT_WORDS] {
+        // SAFETY: aligned words of the report.
+        unsafe { &*(&raw const (*self.as_ptr()).result).cast() }
+    }
+
+    pub(super) fn clear(&self) {
+        for word in self.words().iter().chain([self.code()]) {
+            word.store(0, Ordering::Relaxed);
+        }
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.code().load(Ordering::Acquire) != 0
+    }
+
+    /// The result, if all its `len` words have arrived.
+    pub(super) fn result(&self, len: usize) -> Option<Reported> {
+        let mut result = Reported([0; Report::RESULT_WORDS]);
+        for (to, from) in result.0.iter_mut().zip(&self.words()[..len]) {
+            let word = from.load(Ordering::Acquire);
+            *to = (word >> 32 != 0).then_some(word as u32)?;
+        }
+        (len > 0).then_some(result)
+    }
+
+    pub(super) fn failure(&self, origin: Option<Origin>) -> Option<Error> {
+        // SAFETY: the code is written after the rest. The copy is volatile since a later replay of a
+        // graph may be writing the same failure again.
+        let report = self.has_failed().then(|| unsafe { self.as_ptr().read_volatile() })?;
+        Some(match report.failure()? {
+            Failure::Fault(fault) => fault.into(),
+            Failure::Panic { file, line, message } => {
+                let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+                let (file, line) = match origin {
+                    Some(origin) if file == Origin::GPU_FILE.as_bytes() => {
+                        (origin.file.to_owned(), origin.line + line - 1)
+                    }
+                    _ => (text(file), line),
+                };
+                Error::Panic { file, line, message: (!message.is_empty()).then(|| text(message)) }
+            }
+        })
+    }
+}
+
+/// The reports that no job or graph uses.
+#[derive(Default)]
+pub(super) struct ReportPool {
+    free: VecDeque<Arc<ReportSlot>>,
+    total: usize,
+}
+
+impl ReportPool {
+    /// A cleared report.
+    pub(super) fn take(&mut self, backend: &dyn Backend) -> Result<Arc<ReportSlot>> {
+        if self.free.is_empty() {
+            // Pinning is slow, so the pool grows in few steps.
+            let count = (self.total * 7).clamp(64, 8192);
+            let first = backend.allocate_pinned(count * size_of::<Report>())?.cast::<Report>();
+            // SAFETY: inside the allocation, which is aligned to more than a report is.
+            let slots = (0..count).map(|index| ReportSlot(unsafe { first.add(index) }));
+            self.free.extend(slots.map(Arc::new));
+            self.total += count;
+        }
+        let slot = self.free.pop_front().expect("the pool was just filled");
+        slot.clear();
+        Ok(slot)
+    }
+
+    /// Takes a report back once its last user is done with it.
+    pub(super) fn give_back(&mut self, slot: Arc<ReportSlot>) {
+        if Arc::strong_count(&slot) == 1 {
+            self.free.push_back(slot);
+        }
+    }
+}

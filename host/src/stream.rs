@@ -1,0 +1,142 @@
+//! Queues of work.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+use warpfold_kernels::op::{Element, Item};
+
+use crate::context::Context;
+use crate::error::check_lengths;
+use crate::ledger::Mode;
+use crate::{Buffer, Error, Job, Pending, Result, Slice, SliceMut};
+
+/// A queue of work on a [`Device`](crate::Device), which runs in order. Clones share the queue.
+///
+/// Any buffer of the device can be used on any of its streams. Where two jobs touch the same buffer
+/// and one writes it, the later waits for the earlier.
+///
+/// ```
+/// use warpfold::prelude::*;
+///
+/// let gpu = Device::simulated();
+/// let other = gpu.stream()?;
+/// let mut x = gpu.upload(&[1u32, 2, 3])?;
+/// gpu.run(ops::prefix_sum_in_place(&mut x))?;
+/// assert_eq!(other.run(ops::max(&x))?.get()?, Some(6));
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Stream(Arc<Lease>);
+
+struct Lease {
+    context: Arc<Context>,
+    index: usize,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.context.ledger().close_stream(self.index);
+    }
+}
+
+impl Stream {
+    pub(crate) fn open(context: Arc<Context>) -> Result<Self> {
+        let index = context.ledger().open_stream()?;
+        Ok(Self(Arc::new(Lease { context, index })))
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    pub(crate) fn index(&self) -> usize {
+        self.0.index
+    }
+
+    pub(crate) fn check_device(&self, owner: &Context) -> Result<()> {
+        if std::ptr::eq(&**self.context(), owner) { Ok(()) } else { Err(Error::WrongDevice) }
+    }
+
+    /// Enqueues a job and returns without waiting.
+    ///
+    /// The error here is one that the host can see, such as unequal lengths; nothing has then been
+    /// touched. A failure on the device comes from whatever later depends on the job.
+    pub fn run<'a, O: Item>(&self, job: impl Into<Job<'a, O>>) -> Result<Pending<O>> {
+        let mut job = job.into().ready_for(self)?;
+        let mut ledger = self.context().ledger();
+        let result = ledger.take_result(self.index(), size_of::<O::Wire>())?;
+        job.accesses.push(result.clone());
+        // SAFETY: a job lists all that its arguments let it touch.
+        let launched = unsafe {
+            ledger.launch(self.index(), &mut job.dispatch, &job.accesses, job.result_parts)
+        };
+        drop(ledger);
+        let pending = Pending::new(self.context(), &result);
+        launched.map(|()| pending)
+    }
+
+    /// A new buffer with a copy of `values`.
+    pub fn upload<T: Element>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let context = self.context();
+        // SAFETY: it is filled before anyone sees it.
+        let mut buffer =
+            unsafe { Buffer::unfilled(context, context.transfer_stream, values.len()) }?;
+        buffer.copy_from(values)?;
+        Ok(buffer)
+    }
+
+    /// A new buffer of `len` elements whose bytes are all zero. It does not wait.
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        let context = self.context();
+        // SAFETY: it is filled before anyone sees it.
+        let buffer = unsafe { Buffer::unfilled(context, self.index(), len) }?;
+        let all = buffer.slice(..);
+        context.ledger().submit(self.index(), &[all.access(Mode::Write)], |stream| {
+            // SAFETY: the buffer is new.
+            unsafe { context.backend.zero(stream, all.as_device_ptr(), all.bytes()) }
+        })?;
+        Ok(buffer)
+    }
+
+    /// Enqueues a copy between two buffers or slices of equal length.
+    pub fn copy<'a, T: Element>(
+        &self,
+        from: impl Into<Slice<'a, T>>,
+        to: impl Into<SliceMut<'a, T>>,
+    ) -> Result<()> {
+        let (context, from, to) = (self.context(), from.into(), to.into().into_slice());
+        check_lengths(from.len(), to.len())?;
+        self.check_device(from.context())?;
+        self.check_device(to.context())?;
+        let accesses = [from.access(Mode::Read), to.access(Mode::Write)];
+        context.ledger().submit(self.index(), &accesses, |stream| {
+            // SAFETY: the borrows keep the two apart, and the ledger orders the copy.
+            unsafe {
+                context.backend.copy(stream, from.as_device_ptr(), to.as_device_ptr(), to.bytes())
+            }
+        })
+    }
+
+    /// Waits for all work on this stream. Returns the first failure since the last such call.
+    pub fn synchronize(&self) -> Result<()> {
+        self.context().drain(self.index())?;
+        self.context().ledger().take_failure(self.index())
+    }
+
+    /// The device memory that this stream keeps for its jobs' scratch.
+    pub fn scratch_bytes(&self) -> usize {
+        self.context().ledger().scratch_bytes(self.index())
+    }
+
+    /// The `CUstream` of a GPU's stream, for other CUDA code.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.context().ledger().raw(self.index()).0 as _
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Stream").field(&self.index()).finish()
+    }
+}
