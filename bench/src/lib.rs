@@ -1,1 +1,12 @@
-//! Times warpfold beside CUB and Thrust.
+//! The cells of the scoreboard: their data, warpfold's side of each, and the references that
+//! check every side. The `bench` program times them.
+
+mod cells;
+mod data;
+mod reference;
+mod sample;
+mod work;
+
+pub use cells::{Cell, Family};
+pub use data::{Array, CHECKED_CALL, Data};
+pub use work::{Arrays, Place, Queue, Work};

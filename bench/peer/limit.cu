@@ -1,0 +1,104 @@
+// Plain kernels that only move a cell's bytes. The benchmark takes the fastest as the limit.
+#include "peer.cuh"
+
+#include <algorithm>
+
+namespace {
+
+constexpr unsigned THREADS = 256;
+
+// An array as 16-byte vectors, of which each tile has an equal share.
+struct Vectors {
+  uint4* address;
+  unsigned count, per_tile;
+
+  __device__ uint4* find(unsigned tile, unsigned step) const {
+    unsigned in_tile = step * THREADS + threadIdx.x, i = tile * per_tile + in_tile;
+    return in_tile < per_tile && i < count ? address + i : nullptr;
+  }
+};
+
+template <int INPUTS> struct Traffic {
+  Vectors inputs[INPUTS], output;
+  unsigned tiles;
+  unsigned* sink;
+};
+
+template <int INPUTS, int STEPS>
+__global__ __launch_bounds__(THREADS) void move_bytes(const Traffic<INPUTS> traffic) {
+  unsigned digest = 0;
+  for (unsigned tile = blockIdx.x; tile < traffic.tiles; tile += gridDim.x) {
+    uint4 loaded[STEPS][INPUTS] = {};
+#pragma unroll
+    for (int step = 0; step < STEPS; ++step) {
+#pragma unroll
+      for (int i = 0; i < INPUTS; ++i) {
+        if (const uint4* from = traffic.inputs[i].find(tile, step)) loaded[step][i] = __ldg(from);
+      }
+    }
+#pragma unroll
+    for (int step = 0; step < STEPS; ++step) {
+      uint4 all = {};
+#pragma unroll
+      for (uint4 v : loaded[step]) all = {all.x ^ v.x, all.y ^ v.y, all.z ^ v.z, all.w ^ v.w};
+      if (uint4* to = traffic.output.find(tile, step)) *to = all;
+      digest ^= all.x ^ all.y ^ all.z ^ all.w;
+    }
+  }
+  // Almost never true, but it keeps every load alive.
+  if (digest == 0x9e3779b9) *traffic.sink = digest;
+}
+
+template <int INPUTS, int STEPS> void launch(Call c, unsigned max_blocks) {
+  uint64_t widest = c.batch.output.width;
+  for (Array input : c.batch.inputs) widest = std::max(widest, input.width);
+  auto vectors = [&](Array array) {
+    return Vectors{c.at<uint4>(array), static_cast<unsigned>(c.n * array.width / 16),
+                   static_cast<unsigned>(THREADS * STEPS * array.width / widest)};
+  };
+  Traffic<INPUTS> traffic;
+  for (int i = 0; i < INPUTS; ++i) traffic.inputs[i] = vectors(c.batch.inputs[i]);
+  traffic.output = vectors(c.batch.output);
+  traffic.tiles = (c.n * widest / 16 + THREADS * STEPS - 1) / (THREADS * STEPS);
+  traffic.sink = static_cast<unsigned*>(scratch);
+  unsigned blocks = std::min(traffic.tiles, max_blocks);
+  move_bytes<INPUTS, STEPS><<<blocks, THREADS, 0, c.batch.stream>>>(traffic);
+}
+
+unsigned resident_blocks() {
+  int device, processors, threads;
+  check(cudaGetDevice(&device));
+  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device));
+  check(cudaDeviceGetAttribute(&threads, cudaDevAttrMaxThreadsPerMultiProcessor, device));
+  return processors * (threads / THREADS);
+}
+
+template <int STEPS, bool PERSISTENT> void limit(Call c) {
+  static const unsigned max_blocks = PERSISTENT ? resident_blocks() : ~0u;
+  if (c.batch.inputs[2].width) return launch<MAX_INPUTS, STEPS>(c, max_blocks);
+  if (c.batch.inputs[1].width) return launch<2, STEPS>(c, max_blocks);
+  launch<1, STEPS>(c, max_blocks);
+}
+
+// Pushes the arrays out of the L2 cache, by reading a larger one.
+void evict(const Batch& batch) {
+  constexpr uint64_t BYTES = 256 << 20;
+  static char* const filler = [] {
+    char* address;
+    check(cudaMalloc(&address, BYTES));
+    return address;
+  }();
+  repeat<limit<4, false>>({batch.stream, {{filler, 1, BYTES}}, {}, nullptr, BYTES, 0, 1});
+}
+
+const Definitions definitions([] {
+  define("limit 0", repeat<limit<1, false>>);
+  define("limit 1", repeat<limit<2, false>>);
+  define("limit 2", repeat<limit<4, false>>);
+  define("limit 3", repeat<limit<8, false>>);
+  define("limit 4", repeat<limit<2, true>>);
+  define("limit 5", repeat<limit<4, true>>);
+  define("evict", evict);
+});
+
+} // namespace

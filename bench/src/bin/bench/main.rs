@@ -1,0 +1,105 @@
+//! Times warpfold beside CUB and Thrust. docs/performance.md has the method.
+
+mod measure;
+mod modes;
+mod peer;
+mod report;
+mod scoreboard;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum, value_parser};
+use warpfold::Device;
+use warpfold_bench::{Cell, Family};
+
+/// Times warpfold beside CUB and Thrust.
+#[derive(Parser)]
+struct Options {
+    /// Only these families
+    families: Vec<Family>,
+    /// Only these operations, as the results name them: sum,argmax
+    #[arg(long = "op", value_name = "OPS", value_delimiter = ',')]
+    ops: Vec<String>,
+    /// Only these types, as the results name them; `i8` also selects `i8->i32`
+    #[arg(long = "type", value_name = "TYPES", value_delimiter = ',')]
+    types: Vec<String>,
+    /// The numbers of items, as powers of two
+    #[arg(short = 'n', long, value_delimiter = ',', default_value = "10,16,20,24,28")]
+    #[arg(value_parser = value_parser!(u8).range(10..=30))]
+    sizes: Vec<u8>,
+    /// What to measure
+    #[arg(long, value_enum, default_value_t)]
+    mode: Mode,
+    /// The file to merge the results into [default: bench/results/MODEL.csv]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The GPU to use
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    device: usize,
+    /// Time the sm_75 kernels instead of the ones tuned for the GPU
+    #[arg(long, requires = "out")]
+    baseline: bool,
+    /// Be the scoreboard's worker process, from this cell on
+    #[arg(long, hide = true)]
+    worker: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Mode {
+    /// Every selected cell beside CUB, Thrust and the hardware's limit
+    #[default]
+    Scoreboard,
+    /// The time to the first sum, with the driver's cache of compiled kernels turned off
+    ColdStart,
+    /// Each selected cell's scratch, as a share of its input at the largest size
+    Scratch,
+    /// Order-keeping closures beside the built-in sum and scan, at the largest size
+    Closures,
+}
+
+impl Options {
+    fn open(&self) -> warpfold::Result<Device> {
+        if self.baseline {
+            Device::with_baseline_kernels(self.device)
+        } else {
+            Device::new(self.device)
+        }
+    }
+
+    /// The selected cells, each at every size.
+    fn cells(&self) -> Result<Vec<(&'static Cell, usize)>> {
+        let has_type =
+            |cell: &Cell, name| cell.item == name || cell.item.split("->").next() == Some(name);
+        let cells: Vec<_> = Cell::scoreboard()
+            .filter(|cell| self.families.is_empty() || self.families.contains(&cell.family))
+            .filter(|cell| self.ops.is_empty() || self.ops.iter().any(|op| op == cell.op))
+            .filter(|cell| {
+                self.types.is_empty() || self.types.iter().any(|t| has_type(cell, t.as_str()))
+            })
+            .flat_map(|cell| self.sizes.iter().map(move |size| (cell, 1 << size)))
+            .collect();
+        let known: Vec<_> = Cell::scoreboard().map(Cell::to_string).collect();
+        ensure!(!cells.is_empty(), "no cell passes the filters; there are: {}", known.join(", "));
+        Ok(cells)
+    }
+
+    fn largest_size(&self) -> usize {
+        1 << self.sizes.iter().max().expect("clap asks for a size")
+    }
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    match (options.mode, options.worker) {
+        (Mode::Scoreboard, None) => scoreboard::run(&options),
+        (Mode::Scoreboard, Some(first)) => scoreboard::work(&options, first),
+        (Mode::ColdStart, _) => {
+            // SAFETY: no other thread has been started.
+            unsafe { std::env::set_var("CUDA_CACHE_DISABLE", "1") };
+            modes::cold_start(&options)
+        }
+        (Mode::Scratch, _) => modes::scratch(&options),
+        (Mode::Closures, _) => modes::closures(&options),
+    }
+}
