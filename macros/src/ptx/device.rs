@@ -20,11 +20,14 @@ pub(super) fn source(unit: &Unit) -> TokenStream {
         extern crate self as warpfold;
         pub use warpfold_kernels::{self as kernels, entry as __private, prelude};
 
+        // As deep as on the host, for the sake of `pub(super)`.
         mod gpu {
-            #(#items)*
-            use ::warpfold::prelude::*;
-            #(#programs)*
-            #(#exports)*
+            mod items {
+                #(#items)*
+                use ::warpfold::prelude::*;
+                #(#programs)*
+                #(#exports)*
+            }
         }
     }
 }

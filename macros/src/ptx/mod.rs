@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, panic, thread};
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 use warpfold_builder::{Arch, Builder, Dependency, Diagnostic, Error};
 
 use self::invocation::Invocation;
@@ -78,13 +78,17 @@ fn workspace(cache: &std::path::Path) -> PathBuf {
 /// Fails the build at the error's place, but only once the host's side has passed every check.
 /// Most mistakes are mistakes on the host too, where rustc explains them better.
 fn report(error: &Diagnostic, text: &Text) -> TokenStream {
-    let message = format!("on the GPU, {}{}", error.message, advice(error));
+    let cause = error.message.trim_start_matches("evaluation panicked: ");
+    let message = format!("on the GPU, {cause}{}", advice(error));
     let span = error.offset.and_then(|offset| text.origin(offset)).unwrap_or_else(Span::call_site);
-    let failure = quote_spanned!(span=> const { ::core::panic!("{}", #message) });
-    quote! {
+    // A constant in a generic function is evaluated no sooner than code is generated.
+    quote_spanned! {span=>
         const _: () = {
+            fn gpu_build<const FAILED: bool>() {
+                const { ::core::assert!(!FAILED, "{}", #message) }
+            }
             #[used]
-            static GPU_BUILD: fn() = || #failure;
+            static GPU_BUILD: fn() = gpu_build::<true>;
         };
     }
 }
