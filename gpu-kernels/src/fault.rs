@@ -46,12 +46,19 @@ impl Fault {
             Self::PlanMismatch => (6, 0, 0),
             Self::TooLong => (7, 0, 0),
         };
-        if let Some(report) = claim() {
-            // SAFETY: the claim makes this thread the only writer.
-            unsafe { Report::complete(report, code, [first, second]) }
-        }
-        arch::exit()
+        raise_code(code, first, second)
     }
+}
+
+/// Takes scalars, so that the call needs no stack frame.
+#[cold]
+#[inline(never)]
+fn raise_code(code: u64, first: u64, second: u64) -> ! {
+    if let Some(report) = claim() {
+        // SAFETY: the claim makes this thread the only writer.
+        unsafe { Report::complete(report, code, [first, second]) }
+    }
+    arch::exit()
 }
 
 /// The value of a result, or else the failure of the running job.
@@ -219,6 +226,7 @@ pub unsafe fn raise_panic(file: &str, line: u32, message: &str) -> ! {
 unsafe fn write_text(to: *mut [u8; TEXT_BYTES], text: impl Iterator<Item = u8>) -> u64 {
     let mut len = 0;
     for byte in text.take(TEXT_BYTES) {
+        arch::keep_loop_rolled();
         // SAFETY: the caller's promise; `take` bounds the index.
         unsafe { arch::store_for_host::<_, false>(to.cast::<u8>().add(len), byte) }
         len += 1;

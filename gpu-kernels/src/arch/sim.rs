@@ -28,6 +28,8 @@ macro_rules! unroll {
 
 pub(crate) use unroll;
 
+pub(crate) fn keep_loop_rolled() {}
+
 #[track_caller]
 pub(crate) unsafe fn barrier() {
     lane::barrier();

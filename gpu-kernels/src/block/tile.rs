@@ -31,25 +31,97 @@ impl<T: Copy, const N: usize> Tile<T, N> {
         self.base + index * size_of::<T>() as u32 + (index >> self.run_log2) * Self::GAP
     }
 
-    /// Reads `M` items, which is 1 or `N`.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Shared::get`]; `index` is a multiple of `M`.
+    /// A thread's run, or the start of it.
     #[inline(always)]
-    pub(crate) unsafe fn get<const M: usize>(self, index: u32) -> [T; M] {
-        // SAFETY: the caller's promise. A gap is a multiple of either access's width.
-        unsafe { arch::load_shared::<_, true>(self.address(index)) }
+    pub(crate) fn run(self, part: Part) -> Run<T, N> {
+        Run { first: self.address(part.start), len: part.end - part.start, items: PhantomData }
     }
 
-    /// Writes `M` items, which is 1 or `N`.
-    ///
+    /// The `M` items from `index`, which is a multiple of `M`, itself 1 or `N`. A gap is a multiple
+    /// of the width of either access.
+    #[inline(always)]
+    pub(crate) fn place<const M: usize>(self, index: u32) -> Place<[T; M]> {
+        Place { address: self.address(index), items: PhantomData }
+    }
+}
+
+/// Consecutive items of a tile.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+}
+
+impl Part {
+    /// Part `index` of a tile of `len` items that is cut every `size`.
+    #[inline(always)]
+    pub(crate) fn of(len: u32, size: u32, index: u32) -> Self {
+        Self { start: len.min(index * size), end: len.min((index + 1) * size) }
+    }
+
+    /// Where the whole chunks of `N` items end.
+    #[inline(always)]
+    pub(crate) fn chunks_end<const N: usize>(self) -> u32 {
+        self.end - (self.end - self.start) % N as u32
+    }
+}
+
+/// One thread's items, with no gap among them: whole chunks, then fewer than `N` leftovers.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<T, const N: usize> {
+    first: u32,
+    len: u32,
+    items: PhantomData<T>,
+}
+
+impl<T: Copy, const N: usize> Run<T, N> {
+    #[inline(always)]
+    pub(crate) fn each_chunk(self, mut visit: impl FnMut(Place<[T; N]>)) {
+        for chunk in 0..self.len / N as u32 {
+            if crate::tune!("Y", 0) == 1 {
+                arch::keep_loop_rolled();
+            }
+            visit(self.place(chunk * N as u32));
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn each_leftover(self, mut visit: impl FnMut(Place<[T; 1]>)) {
+        for item in self.len - self.len % N as u32..self.len {
+            arch::keep_loop_rolled();
+            visit(self.place(item));
+        }
+    }
+
+    #[inline(always)]
+    fn place<C>(self, index: u32) -> Place<C> {
+        Place { address: self.first + index * size_of::<T>() as u32, items: PhantomData }
+    }
+}
+
+/// Where some items of a tile are.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<C> {
+    address: u32,
+    items: PhantomData<C>,
+}
+
+impl<C: Copy> Place<C> {
     /// # Safety
     ///
-    /// As for [`Shared::set`]; `index` is a multiple of `M`.
+    /// As for [`Shared::get`].
     #[inline(always)]
-    pub(crate) unsafe fn set<const M: usize>(self, index: u32, items: [T; M]) {
-        // SAFETY: the caller's promise. A gap is a multiple of either access's width.
-        unsafe { arch::store_shared::<_, true>(self.address(index), items) }
+    pub(crate) unsafe fn get(self) -> C {
+        // SAFETY: the caller's promise.
+        unsafe { arch::load_shared::<C, true>(self.address) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Shared::set`].
+    #[inline(always)]
+    pub(crate) unsafe fn set(self, items: C) {
+        // SAFETY: the caller's promise.
+        unsafe { arch::store_shared::<C, true>(self.address, items) }
     }
 }

@@ -8,6 +8,7 @@
 //! depends on the index alone, never on timing, so a scan of floats is repeatable.
 
 use super::mailbox::Mailbox;
+use crate::arch;
 use crate::block::{Block, Layout, Shared};
 use crate::op::{Item, merge};
 use crate::warp::LANES;
@@ -56,6 +57,7 @@ impl<T: Item> LookBack<T> {
         }
         let mut start = 0;
         for level in 0..levels {
+            arch::keep_loop_rolled();
             let next_start = start + (tiles >> (level * DIGIT_BITS));
             let (node, digit) = (ancestor(level), ancestor(level) % LANES);
             if level % block.warps() == block.warp_index() {
@@ -79,6 +81,7 @@ impl<T: Item> LookBack<T> {
 
         let mut prefix = None;
         for level in (0..levels).rev() {
+            arch::keep_loop_rolled();
             if !ancestor(level).is_multiple_of(LANES) {
                 // SAFETY: written above, for a digit that is not zero.
                 prefix = merge(prefix, Some(unsafe { self.level_totals.get(level) }), &op);

@@ -88,6 +88,7 @@ impl Mailbox {
         {
             let mut index = u64::from(block.thread());
             while index < len {
+                arch::keep_loop_rolled();
                 // SAFETY: in bounds, and atomic. The swap fails if a message has just arrived.
                 unsafe {
                     let word = words.add(index as usize);

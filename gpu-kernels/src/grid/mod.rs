@@ -4,6 +4,7 @@ mod look_back;
 mod mailbox;
 mod reduce;
 mod scan;
+mod staging;
 mod transform;
 mod tuning;
 

@@ -10,7 +10,7 @@ use super::{Grid, Plan, Resources, Shape};
 use crate::arch::{self, unroll};
 use crate::block::Storage;
 use crate::fault::{Fault, or_raise};
-use crate::iter::{Rows, Source, for_each_row, item_at};
+use crate::iter::{Batch, Rows, Source, item_at};
 use crate::op::{Reducer, check_size, merge};
 use crate::thread;
 use crate::warp::{LANES, Warp};
@@ -46,6 +46,37 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         (Storage::new(&mut layout, THREADS), layout.bytes())
     };
 
+    /// Extends `acc` by the `count` rows that this lane has in the batch at `start`.
+    ///
+    /// # Safety
+    ///
+    /// The whole warp calls this, and the rows are its own in the source.
+    #[inline(always)]
+    unsafe fn fold_batch<const N: usize, const ROWS: usize>(
+        &self,
+        warp: Warp,
+        mut acc: Option<R::Acc>,
+        start: u64,
+        count: u32,
+    ) -> Option<R::Acc> {
+        let Self { source, reducer } = self;
+        let op = |left, right| reducer.combine(left, right);
+        let first = start + u64::from(warp.lane()) * N as u64;
+        let rows = Rows { first, stride: i64::from(LANES) * N as i64, count };
+        // SAFETY: the caller's promise, and each row is asked for once.
+        unsafe {
+            let batch = Batch::<S, N, ROWS>::load(source, rows);
+            unroll!(ROWS, |row| if const { !R::COMMUTES } {
+                let own =
+                    if batch.has(row) { Some(reducer.fold(None, batch.items(row))) } else { None };
+                acc = merge(acc, warp.reduce(own, op).filter(|_| warp.lane() == 0), op);
+            } else if batch.has(row) {
+                acc = Some(reducer.fold(acc, batch.items(row)));
+            });
+        }
+        acc
+    }
+
     /// Folds the items from `start` to `end`. The lanes' results, in order, make up the total.
     ///
     /// # Safety
@@ -59,40 +90,21 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         end: u64,
     ) -> Option<R::Acc> {
         let Self { source, reducer } = self;
-        let op = |left, right| reducer.combine(left, right);
         let lane = u64::from(warp.lane());
         let chunks_end = end - (end - start) % N as u64;
-        let row_len = LANES * N as u32;
-
-        let mut acc = None;
-        let mut fold_batch = core::convert::identity(
-            #[inline(always)]
-            |batch_start: u64, count: u32| {
-                let rows =
-                    Rows { first: batch_start + lane * N as u64, stride: row_len.into(), count };
-                let fold_row = core::convert::identity(
-                    #[inline(always)]
-                    |_, items: Option<[S::Item; N]>| {
-                        if const { !R::COMMUTES } {
-                            let own = items.map(|items| reducer.fold(None, items));
-                            acc = merge(acc, warp.reduce(own, op).filter(|_| lane == 0), op);
-                        } else if let Some(items) = items {
-                            acc = Some(reducer.fold(acc, items));
-                        }
-                    },
-                );
-                // SAFETY: the rows are whole chunks of the span.
-                unsafe { for_each_row::<S, N, ROWS>(source, rows, fold_row) }
-            },
-        );
-        let mut next = start;
-        while chunks_end - next >= Self::BATCH_LEN {
-            fold_batch(next, ROWS as u32);
-            next += Self::BATCH_LEN;
-        }
-        if next < chunks_end {
-            let chunks = (chunks_end - next) as u32 / N as u32;
-            fold_batch(next, (chunks + (LANES - 1) - warp.lane()) / LANES);
+        let (mut acc, mut next) = (None, start);
+        // SAFETY: the rows are different whole chunks of the span.
+        unsafe {
+            while chunks_end - next >= Self::BATCH_LEN {
+                arch::keep_loop_rolled();
+                acc = self.fold_batch::<N, ROWS>(warp, acc, next, ROWS as u32);
+                next += Self::BATCH_LEN;
+            }
+            if next < chunks_end {
+                let chunks = (chunks_end - next) as u32 / N as u32;
+                let count = (chunks + (LANES - 1) - warp.lane()) / LANES;
+                acc = self.fold_batch::<N, ROWS>(warp, acc, next, count);
+            }
         }
 
         // Fewer than a chunk's items are left: one for each of the first lanes.

@@ -2,16 +2,17 @@
 //! tiles before it by [looking back](super::look_back), scans it and writes it out.
 
 use super::look_back::LookBack;
+use super::staging::{drain, stage};
 use super::tuning::{self, with_sizes};
 use super::{Grid, MAX_BLOCKS, Plan, Resources, Shape};
 use crate::arch::{self, unroll};
-use crate::block::tile::Tile;
+use crate::block::tile::{Part, Run, Tile};
 use crate::block::{Shared, Storage};
 use crate::fault::{Fault, or_raise};
-use crate::iter::{Footprint, Map, Rows, Sink, Source, Val, for_each_row, item_at};
+use crate::iter::{Footprint, Map, Sink, Source, Val};
 use crate::op::{Item, Scanner, check_size, merge};
 use crate::thread;
-use crate::warp::{LANES, Warp};
+use crate::warp::LANES;
 
 /// The warps of a block, unless its items are longer than a run.
 const WARPS: usize = crate::tune!("SCAN_WARPS", 4) as usize;
@@ -74,27 +75,6 @@ struct SharedMemory<A> {
     bytes: u32,
 }
 
-/// Consecutive items of a tile.
-#[derive(Clone, Copy)]
-struct Part {
-    start: u32,
-    end: u32,
-}
-
-impl Part {
-    /// Part `index` of a tile of `len` items that is cut every `size`.
-    #[inline(always)]
-    fn of(len: u32, size: u32, index: u32) -> Self {
-        Self { start: len.min(index * size), end: len.min((index + 1) * size) }
-    }
-
-    /// Where the whole chunks of `N` items end.
-    #[inline(always)]
-    fn chunks_end<const N: usize>(self) -> u32 {
-        self.end - (self.end - self.start) % N as u32
-    }
-}
-
 impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: bool>
     ScanInto<S, O, K, EXCLUSIVE>
 {
@@ -139,86 +119,16 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
         }
     }
 
-    /// Fills a warp's part of the tile, which starts at item `first` of the source.
-    ///
-    /// # Safety
-    ///
-    /// The part is this warp's, in the tile and in the source.
-    #[inline(always)]
-    unsafe fn stage<const N: usize, const ROWS: usize>(
-        &self,
-        warp: Warp,
-        tile: Tile<T, N>,
-        first: u64,
-        part: Part,
-    ) {
-        let (chunks_end, row_len) = (part.chunks_end::<N>(), LANES * N as u32);
-        let mut next = part.start + warp.lane() * N as u32;
-        // SAFETY: lanes take different whole chunks of the part, then different items of the rest.
-        unsafe {
-            while next < chunks_end {
-                let count = (chunks_end - next).div_ceil(row_len);
-                let rows = Rows { first: first + u64::from(next), stride: row_len.into(), count };
-                for_each_row::<S, N, ROWS>(
-                    &self.source,
-                    rows,
-                    #[inline(always)]
-                    |_, items| {
-                        if let Some(items) = items {
-                            tile.set(next, items);
-                        }
-                        next += row_len;
-                    },
-                );
-            }
-            let index = chunks_end + warp.lane();
-            if index < part.end {
-                tile.set(index, [item_at(&self.source, first + u64::from(index))]);
-            }
-        }
-    }
-
-    /// Writes out a warp's part of the tile. A misaligned sink gets single items, since
-    /// neighbouring lanes then still fill whole sectors.
-    ///
-    /// # Safety
-    ///
-    /// As for [`stage`](Self::stage).
-    #[inline(always)]
-    unsafe fn drain<const N: usize>(&self, warp: Warp, tile: Tile<T, N>, first: u64, part: Part) {
-        let aligned = self.sink.is_aligned::<N>(first);
-        let chunks_end = if aligned { part.chunks_end::<N>() } else { part.start };
-        // SAFETY: lanes take different whole chunks of the part, then different items of the rest.
-        unsafe {
-            let mut next = part.start + warp.lane() * N as u32;
-            while next < chunks_end {
-                self.sink.store(first + u64::from(next), tile.get::<N>(next));
-                next += LANES * N as u32;
-            }
-            let mut next = chunks_end + warp.lane();
-            while next < part.end {
-                self.sink.store(first + u64::from(next), tile.get::<1>(next));
-                next += LANES;
-            }
-        }
-    }
-
     /// # Safety
     ///
     /// The run is this thread's, and staged.
     #[inline(always)]
-    unsafe fn fold_run<const N: usize>(&self, tile: Tile<T, N>, run: Part) -> Option<O::Acc> {
-        let (mut acc, mut next) = (None, run.start);
+    unsafe fn fold_run<const N: usize>(&self, run: Run<T, N>) -> Option<O::Acc> {
+        let mut acc = None;
         // SAFETY: the caller's promise.
         unsafe {
-            while next < run.chunks_end::<N>() {
-                acc = Some(self.op.fold(acc, tile.get::<N>(next)));
-                next += N as u32;
-            }
-            while next < run.end {
-                acc = Some(self.op.fold(acc, tile.get::<1>(next)));
-                next += 1;
-            }
+            run.each_chunk(|chunk| acc = Some(self.op.fold(acc, chunk.get())));
+            run.each_leftover(|item| acc = Some(self.op.fold(acc, item.get())));
         }
         acc
     }
@@ -231,23 +141,15 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
     #[inline(always)]
     unsafe fn scan_run<const N: usize>(
         &self,
-        tile: Tile<T, N>,
-        run: Part,
+        run: Run<T, N>,
         prefix: Option<O::Acc>,
         ends_input: bool,
     ) {
         let mut carry = Carry { prefix, overflows: false, overflowed: false };
-        let mut next = run.start;
         // SAFETY: the caller's promise.
         unsafe {
-            while next < run.chunks_end::<N>() {
-                tile.set(next, self.scan_chunk(&mut carry, tile.get::<N>(next)));
-                next += N as u32;
-            }
-            while next < run.end {
-                tile.set(next, self.scan_chunk(&mut carry, tile.get::<1>(next)));
-                next += 1;
-            }
+            run.each_chunk(|chunk| chunk.set(self.scan_chunk(&mut carry, chunk.get())));
+            run.each_leftover(|item| item.set(self.scan_chunk(&mut carry, item.get())));
         }
         // An exclusive scan does not write the total.
         if carry.overflowed || (carry.overflows && !(EXCLUSIVE && ends_input)) {
@@ -302,12 +204,13 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
             }
             let filled = (len - first).min(tile_len.into()) as u32;
             let part = Part::of(filled, LANES * run_len, block.warp_index());
-            let run = Part::of(filled, run_len, block.thread());
+            let own = Part::of(filled, run_len, block.thread());
             let tile = Tile::<T, N>::new(memory, run_len.trailing_zeros());
+            let run = tile.run(own);
 
-            self.stage::<N, ROWS>(block.warp(), tile, first, part);
+            stage::<S, N, ROWS>(block.warp(), &self.source, first, tile, part);
             block.warp().sync();
-            let (before_run, total) = block.exclusive_scan(storage, self.fold_run(tile, run), op);
+            let (before_run, total) = block.exclusive_scan(storage, self.fold_run(run), op);
             let before_tile = match total {
                 Some(total) if !Grid::is_one_block() => {
                     look_back.prefix(block, mailbox, (place, arch::block_count()), total, op)
@@ -316,9 +219,9 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
             };
             let init = self.init.map(|init| self.op.lift(init.get()));
             let prefix = merge(merge(init, before_tile, op), before_run, op);
-            self.scan_run(tile, run, prefix, first + u64::from(run.end) == len);
+            self.scan_run(run, prefix, first + u64::from(own.end) == len);
             block.warp().sync();
-            self.drain(block.warp(), tile, first, part);
+            drain(block.warp(), &self.sink, first, tile, part);
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use super::tuning::{self, with_sizes};
 use super::{Grid, MAX_BLOCKS, Plan, Resources, Shape};
-use crate::arch;
+use crate::arch::{self, unroll};
 use crate::fault::{Fault, or_raise};
-use crate::iter::{Rows, Sink, Source, for_each_row, item_at};
+use crate::iter::{Batch, Rows, Sink, Source, item_at};
 
 const THREADS: u32 = crate::tune!("MAP_THREADS", 256);
 /// The loads that one thread has in flight.
@@ -49,21 +49,15 @@ impl<S: Source, K: Sink<S::Item>> Transform<S, K> {
         // SAFETY: threads take different whole chunks, and those of block 0 different items of the
         // two ends.
         unsafe {
-            for_each_row::<S, N, ROWS>(
-                source,
-                rows,
-                #[inline(always)]
-                |first, items| {
-                    if let Some(items) = items {
-                        sink.store(first, items);
-                    }
-                },
-            );
+            let batch = Batch::<S, N, ROWS>::load(source, rows);
+            unroll!(ROWS, |row| if batch.has(row) {
+                sink.store::<N, false>(rows.first_of(row), batch.items(row));
+            });
             if arch::block_index() == 0 {
                 let thread = u64::from(thread);
                 let index = if thread < head { thread } else { chunks_end + thread - head };
                 if index < len {
-                    sink.store(index, [item_at(source, index)]);
+                    sink.store::<1, false>(index, [item_at(source, index)]);
                 }
             }
         }

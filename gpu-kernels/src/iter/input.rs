@@ -1,13 +1,12 @@
 //! Buffers as sources.
 
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
 use core::ops::Index;
 
 use super::{Extent, Footprint, Pure, Rows, Source};
 use crate::arch::{self, unroll};
 use crate::fault::Fault;
-use crate::op::Element;
+use crate::op::{Element, zeroed};
 use crate::thread::memory;
 
 /// Consecutive elements in device memory.
@@ -91,7 +90,7 @@ macro_rules! buffer_sources {
         // SAFETY: only reads the rows that it is asked for.
         unsafe impl<T: Element> Source for $Buffer<'_, T> {
             type Item = T;
-            type Loaded<const N: usize, const R: usize> = [MaybeUninit<[T; N]>; R];
+            type Loaded<const N: usize, const R: usize> = [[T; N]; R];
             const FOOTPRINT: Footprint = Footprint::load::<T>();
 
             #[inline(always)]
@@ -112,8 +111,7 @@ macro_rules! buffer_sources {
                 row: usize,
                 _first: u64,
             ) -> [T; N] {
-                // SAFETY: the row was loaded.
-                unsafe { loaded[row].assume_init() }
+                loaded[row]
             }
 
             #[inline(always)]
@@ -138,18 +136,19 @@ unsafe impl<T: Element> Pure for In<'_, T> {}
 unsafe fn load_rows<T: Element, const N: usize, const R: usize>(
     span: &Span<T>,
     rows: Rows,
-) -> [MaybeUninit<[T; N]>; R] {
-    let mut loaded = [MaybeUninit::uninit(); R];
+) -> [[T; N]; R] {
+    // Left undefined, a missing row would keep its registers from all other use.
+    let mut loaded: [[T; N]; R] = zeroed();
     let address = |row| span.chunk::<N>(rows.first_of(row)).cast_const();
     // SAFETY: the caller's promise. All rows are aligned alike, being whole chunks apart.
     unsafe {
         if memory::is_aligned(address(0)) {
             unroll!(R, |row| if rows.has(row) {
-                loaded[row].write(arch::load_global::<_, true>(address(row)));
+                loaded[row] = arch::load_global::<_, true>(address(row));
             });
         } else {
             unroll!(R, |row| if rows.has(row) {
-                loaded[row].write(memory::load_unaligned(address(row)));
+                loaded[row] = memory::load_unaligned(address(row));
             });
         }
     }

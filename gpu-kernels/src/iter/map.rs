@@ -55,9 +55,11 @@ unsafe impl<T: Copy, U: Copy, K: Sink<U>, F: Fn(T) -> U> Sink<T> for Map<K, F> {
     }
 
     #[inline(always)]
-    unsafe fn store<const N: usize>(&self, first: u64, items: [T; N]) {
+    unsafe fn store<const N: usize, const ALIGNED: bool>(&self, first: u64, items: [T; N]) {
         // SAFETY: the caller's promise.
-        unsafe { self.inner.store::<N>(first, thread::array(|index| (self.f)(items[index]))) }
+        unsafe {
+            self.inner.store::<N, ALIGNED>(first, thread::array(|index| (self.f)(items[index])))
+        }
     }
 }
 

@@ -80,7 +80,7 @@ pub unsafe trait Source: Sized {
 
     /// # Safety
     ///
-    /// On the device, with at most `R` rows, all inside the extent. Unless the source is [`Pure`],
+    /// On the device, with the first `R` rows inside the extent. Unless the source is [`Pure`],
     /// no index is loaded twice.
     #[doc(hidden)]
     unsafe fn load<const N: usize, const R: usize>(&self, rows: Rows) -> Self::Loaded<N, R>;
@@ -205,30 +205,41 @@ pub unsafe trait Sink<T: Copy> {
 
     /// # Safety
     ///
-    /// On the device, inside the extent, and each index at most once.
+    /// On the device, inside the extent, and each index at most once. If `ALIGNED`, the chunk
+    /// [is](Self::is_aligned).
     #[doc(hidden)]
-    unsafe fn store<const N: usize>(&self, first: u64, items: [T; N]);
+    unsafe fn store<const N: usize, const ALIGNED: bool>(&self, first: u64, items: [T; N]);
 }
 
-/// Loads up to `R` rows at once, then calls `each` with every row's first index and its items, or
-/// with `None` for a row beyond the count.
-///
-/// # Safety
-///
-/// As for [`Source::load`].
-#[inline(always)]
-pub(crate) unsafe fn for_each_row<S: Source, const N: usize, const R: usize>(
-    source: &S,
+/// Up to `R` rows of a source, loaded together.
+pub(crate) struct Batch<'s, S: Source, const N: usize, const R: usize> {
+    source: &'s S,
     rows: Rows,
-    mut each: impl FnMut(u64, Option<[S::Item; N]>),
-) {
-    // SAFETY: the caller's promise, and only loaded rows are asked for.
-    unsafe {
-        let loaded = source.load::<N, R>(rows);
-        crate::arch::unroll!(R, |row| {
-            let first = rows.first_of(row);
-            each(first, if rows.has(row) { Some(source.items(&loaded, row, first)) } else { None });
-        });
+    loaded: S::Loaded<N, R>,
+}
+
+impl<'s, S: Source, const N: usize, const R: usize> Batch<'s, S, N, R> {
+    /// # Safety
+    ///
+    /// As for [`Source::load`].
+    #[inline(always)]
+    pub(crate) unsafe fn load(source: &'s S, rows: Rows) -> Self {
+        // SAFETY: the caller's promise.
+        Self { source, rows, loaded: unsafe { source.load(rows) } }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(&self, row: usize) -> bool {
+        self.rows.has(row)
+    }
+
+    /// # Safety
+    ///
+    /// The batch [has](Self::has) the row, and it is asked for once.
+    #[inline(always)]
+    pub(crate) unsafe fn items(&self, row: usize) -> [S::Item; N] {
+        // SAFETY: the caller's promise.
+        unsafe { self.source.items(&self.loaded, row, self.rows.first_of(row)) }
     }
 }
 
@@ -241,5 +252,5 @@ pub(crate) unsafe fn for_each_row<S: Source, const N: usize, const R: usize>(
 pub(crate) unsafe fn item_at<S: Source>(source: &S, index: u64) -> S::Item {
     let rows = Rows { first: index, stride: 0, count: 1 };
     // SAFETY: the caller's promise.
-    unsafe { source.items(&source.load::<1, 1>(rows), 0, index)[0] }
+    unsafe { Batch::<S, 1, 1>::load(source, rows).items(0)[0] }
 }

@@ -41,9 +41,9 @@ unsafe impl<T: Element> Sink<T> for Out<'_, T> {
     }
 
     #[inline(always)]
-    unsafe fn store<const N: usize>(&self, first: u64, items: [T; N]) {
+    unsafe fn store<const N: usize, const ALIGNED: bool>(&self, first: u64, items: [T; N]) {
         // SAFETY: the caller's promise.
-        unsafe { memory::store(self.0.chunk(first), items) }
+        unsafe { memory::store::<_, ALIGNED>(self.0.chunk(first), items) }
     }
 }
 
@@ -77,14 +77,17 @@ unsafe impl<T: Element> Sink<Option<T>> for Overwrite<'_, T> {
 
     // Memory fills a partly written sector by reading it, so reading it here costs nothing more.
     #[inline(always)]
-    unsafe fn store<const N: usize>(&self, first: u64, items: [Option<T>; N]) {
+    unsafe fn store<const N: usize, const ALIGNED: bool>(&self, first: u64, items: [Option<T>; N]) {
         let mut any = false;
         unroll!(N, |index| any |= items[index].is_some());
         if any {
             // SAFETY: the caller's promise makes the chunk this thread's alone.
             unsafe {
-                let old: [T; N] = memory::load(self.0.0.chunk(first));
-                self.0.store::<N>(first, thread::array(|index| items[index].unwrap_or(old[index])));
+                let old: [T; N] = memory::load::<_, ALIGNED>(self.0.0.chunk(first));
+                self.0.store::<N, ALIGNED>(
+                    first,
+                    thread::array(|index| items[index].unwrap_or(old[index])),
+                );
             }
         }
     }
@@ -103,7 +106,11 @@ unsafe impl<I: Integer, T: Element> Sink<Option<(I, T)>> for Scatter<'_, T> {
     }
 
     #[inline(always)]
-    unsafe fn store<const N: usize>(&self, _first: u64, items: [Option<(I, T)>; N]) {
+    unsafe fn store<const N: usize, const ALIGNED: bool>(
+        &self,
+        _first: u64,
+        items: [Option<(I, T)>; N],
+    ) {
         unroll!(N, |item| if let Some((index, value)) = items[item] {
             // SAFETY: in bounds, the job reads none of the buffer, and any mix of two stores is a `T`.
             unsafe { arch::store_relaxed::<T, false>(self.0.0.element(index.to_index()), value) }
@@ -121,7 +128,7 @@ unsafe impl Sink<()> for () {
     }
 
     #[inline(always)]
-    unsafe fn store<const N: usize>(&self, _first: u64, _items: [(); N]) {}
+    unsafe fn store<const N: usize, const ALIGNED: bool>(&self, _first: u64, _items: [(); N]) {}
 }
 
 macro_rules! tuple_sinks {
@@ -142,10 +149,10 @@ macro_rules! tuple_sinks {
             }
 
             #[inline(always)]
-            unsafe fn store<const N: usize>(&self, first: u64, items: [($($Item),*); N]) {
+            unsafe fn store<const N: usize, const ALIGNED: bool>(&self, first: u64, items: [($($Item),*); N]) {
                 // SAFETY: the caller's promise.
                 unsafe {
-                    $(self.$field.store::<N>(first, thread::array(|index| items[index].$field));)*
+                    $(self.$field.store::<N, ALIGNED>(first, thread::array(|index| items[index].$field));)*
                 }
             }
         }

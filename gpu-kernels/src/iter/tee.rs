@@ -31,7 +31,7 @@ unsafe impl<S: Source, K: Sink<S::Item>> Source for Tee<S, K> {
         // SAFETY: the caller's promise; the extent is the sink's too.
         unsafe {
             let items = self.source.items(loaded, row, first);
-            self.sink.store(first, items);
+            self.sink.store::<N, false>(first, items);
             items
         }
     }

@@ -71,29 +71,33 @@ unsafe fn load_shifted<C, Unit: Copy>(from: *const C) -> C {
     }
 }
 
-/// Loads a chunk at any address that suits its elements.
+/// Loads a chunk at any address that suits its elements, with no check if it is known to be `ALIGNED`.
 ///
 /// # Safety
 ///
 /// As for [`arch::load_global`].
 #[inline(always)]
-pub(crate) unsafe fn load<C>(from: *const C) -> C {
+pub(crate) unsafe fn load<C, const ALIGNED: bool>(from: *const C) -> C {
     // SAFETY: the caller's promise, and the check.
     unsafe {
-        if is_aligned(from) { arch::load_global::<C, true>(from) } else { load_unaligned(from) }
+        if ALIGNED || is_aligned(from) {
+            arch::load_global::<C, true>(from)
+        } else {
+            load_unaligned(from)
+        }
     }
 }
 
-/// Stores a chunk at any address that suits its elements.
+/// Stores a chunk at any address that suits its elements, with no check if it is known to be `ALIGNED`.
 ///
 /// # Safety
 ///
 /// As for [`arch::store_global`].
 #[inline(always)]
-pub(crate) unsafe fn store<C: Copy>(to: *mut C, chunk: C) {
+pub(crate) unsafe fn store<C: Copy, const ALIGNED: bool>(to: *mut C, chunk: C) {
     // SAFETY: the caller's promise, and the check.
     unsafe {
-        if is_aligned(to) {
+        if ALIGNED || is_aligned(to) {
             arch::store_global::<C, true>(to, chunk);
         } else {
             arch::store_global::<C, false>(to, chunk);

@@ -1,4 +1,4 @@
-//! Unrolling by construction.
+//! Says which loops are unrolled.
 
 /// Calls the closure with each index below a constant count.
 ///
@@ -27,3 +27,11 @@ macro_rules! unroll {
 }
 
 pub(crate) use unroll;
+
+/// At the top of a loop's body, keeps ptxas from unrolling it. That would only lengthen the kernel,
+/// and the driver's work on first use.
+#[inline(always)]
+pub(crate) fn keep_loop_rolled() {
+    // SAFETY: a directive, not an instruction.
+    unsafe { core::arch::asm!(".pragma \"nounroll\";", options(nomem, nostack)) }
+}
