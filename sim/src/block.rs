@@ -47,6 +47,7 @@ pub(crate) struct Block {
     last_warp: usize,
     at_barrier: usize,
     returned: usize,
+    aborted: bool,
 }
 
 impl Block {
@@ -60,7 +61,16 @@ impl Block {
             Warp { present, ready: present, ..Warp::default() }
         };
         let warps = threads.chunks(WARP_SIZE).map(warp).collect();
-        Self { slot, index, threads, warps, last_warp: 0, at_barrier: 0, returned: 0 }
+        Self {
+            slot,
+            index,
+            threads,
+            warps,
+            last_warp: 0,
+            at_barrier: 0,
+            returned: 0,
+            aborted: false,
+        }
     }
 
     pub(crate) fn end(mut self, stacks: &mut Stacks) {
@@ -72,7 +82,7 @@ impl Block {
 
     /// Runs each ready lane of one warp up to its next request.
     pub(crate) fn turn(&mut self, context: &Context, rng: &mut Rng) -> Result<Turn, Error> {
-        let warp = self.pick_warp(rng).ok_or_else(|| self.blocked())?;
+        let warp = self.pick_warp(rng);
         let (ready, scramble) = (self.warps[warp].ready, rng.usize(..WARP_SIZE));
         let mut paused = false;
         for lane in (0..WARP_SIZE).map(|i| i ^ scramble).filter(|lane| ready >> lane & 1 == 1) {
@@ -89,18 +99,28 @@ impl Block {
             match request {
                 Request::Switch => {}
                 Request::Pause(_) => paused = true,
-                Request::Abort => return context.fault.take().map_or(Ok(Turn::Ended), Err),
+                Request::Abort => {
+                    context.fault.take().map_or(Ok(()), Err)?;
+                    self.warps[warp].ready &= !(1 << lane);
+                    self.aborted = true;
+                }
                 Request::Barrier(site) => self.reach_barrier(context, warp, lane, site)?,
                 Request::Collective { site, mask, operation } => {
                     self.reach_collective(context, warp, lane, site, mask, operation)?;
                 }
             }
         }
-        Ok(match paused {
-            true => self.warps[warp].count_spin(context.progress.get()),
-            false if self.returned == self.threads.len() => Turn::Ended,
-            false => Turn::Worked,
-        })
+        if paused {
+            Ok(self.warps[warp].count_spin(context.progress.get()))
+        } else if self.warps.iter().any(|warp| warp.ready != 0) {
+            Ok(Turn::Worked)
+        } else if self.aborted || self.returned == self.threads.len() {
+            Ok(Turn::Ended)
+        } else if self.returned > 0 {
+            Err(Error::DivergentBarrier(self.describe()))
+        } else {
+            Err(Error::Deadlock(self.describe()))
+        }
     }
 
     /// Whether every warp is waiting, or has paused for too long.
@@ -121,13 +141,14 @@ impl Block {
     }
 
     /// Mostly stays with one warp, which lets it get far ahead and keeps its stacks in the cache.
-    fn pick_warp(&mut self, rng: &mut Rng) -> Option<usize> {
+    fn pick_warp(&mut self, rng: &mut Rng) -> usize {
         let count = self.warps.len();
         if self.warps[self.last_warp].ready == 0 || rng.u8(..8) == 0 {
             let first = rng.usize(..count);
-            self.last_warp = (first..count).chain(0..first).find(|&i| self.warps[i].ready != 0)?;
+            let ready = (first..count).chain(0..first).find(|&i| self.warps[i].ready != 0);
+            self.last_warp = ready.expect("a block with no ready lane has ended");
         }
-        Some(self.last_warp)
+        self.last_warp
     }
 
     fn reach_barrier(
@@ -211,12 +232,6 @@ impl Block {
         Ok(())
     }
 
-    /// The error of a block in which no lane can run.
-    fn blocked(&self) -> Error {
-        let error = if self.returned > 0 { Error::DivergentBarrier } else { Error::Deadlock };
-        error(self.describe())
-    }
-
     fn abandon_lanes(&mut self) {
         for thread in &mut self.threads {
             // SAFETY: `Machine::enqueue` requires that kernels can be stopped without their
@@ -247,7 +262,8 @@ impl Thread {
     fn describe(&self) -> String {
         match self.request {
             _ if self.lane.done() => "returned".to_owned(),
-            Request::Switch | Request::Abort => "running".to_owned(),
+            Request::Switch => "running".to_owned(),
+            Request::Abort => "aborted".to_owned(),
             Request::Pause(site) => format!("spinning at {site}"),
             Request::Barrier(site) => format!("in a barrier at {site}"),
             Request::Collective { site, mask, operation } => {

@@ -169,7 +169,10 @@ pub fn pause() {
     suspend(Request::Pause(Location::caller()));
 }
 
-/// Ends the whole block quietly, running no destructors. The other blocks go on.
+/// Ends the block quietly, running no destructors. The other blocks go on.
+///
+/// As on a GPU, the block's other lanes are not cut short, so one that is reporting a failure gets
+/// to finish. Each runs until it returns, aborts, or waits for a lane that cannot come.
 pub fn abort() -> ! {
     Context::with(|context| context.abort())
 }

@@ -90,6 +90,17 @@ fn an_abort_ends_only_its_block() {
 }
 
 #[test]
+fn an_abort_lets_the_other_lanes_finish_what_they_can() {
+    assert_gives(&[64, 1], 1, 64, |memory: Global| {
+        if memory.increment(0, Relaxed) == 0 {
+            memory.wait_for(0, 64, Relaxed);
+            memory.store(1, 1, Relaxed);
+        }
+        lane::abort();
+    });
+}
+
+#[test]
 fn a_panic_is_handled_in_its_lane_and_ends_its_block() {
     let mut machine = Machine::new(Config::default());
     let memory = Global::zeroed(&mut machine);
