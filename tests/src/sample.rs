@@ -97,18 +97,22 @@ macro_rules! integers {
                 summable_integers(len)
             }
 
+            #[inline]
             fn of(value: i128) -> Self {
                 value as Self
             }
 
+            #[inline]
             fn checked(value: i128) -> Option<Self> {
                 value.try_into().ok()
             }
 
+            #[inline]
             fn whole(self) -> i128 {
                 self.into()
             }
 
+            #[inline]
             fn bits(self) -> u64 {
                 self as u64
             }
@@ -126,6 +130,7 @@ macro_rules! floats {
             type Accumulator = $sum;
             const EPSILON: f64 = 1.0 / (1u64 << (Self::MANTISSA_DIGITS - 1)) as f64;
 
+            #[inline]
             fn round(value: f64) -> Self {
                 $round(value)
             }
@@ -145,18 +150,22 @@ macro_rules! floats {
                 (0..len).map(|_| values[fastrand::usize(..4)]).collect()
             }
 
+            #[inline]
             fn of(value: i128) -> Self {
                 Float::round(value as i64 as f64)
             }
 
+            #[inline]
             fn checked(value: i128) -> Option<Self> {
                 Some(Self::of(value))
             }
 
+            #[inline]
             fn whole(self) -> i128 {
                 (f64::from(self) as i64).into()
             }
 
+            #[inline]
             fn bits(self) -> u64 {
                 self.to_bits().into()
             }

@@ -35,8 +35,14 @@ impl<T: Sample> Scan<T> {
     /// The inclusive and the exclusive prefix sum.
     pub fn exact() -> [Self; 2] {
         [
-            scan!(prefix_sum, prefix_sum_in_place, exclusive: false, wrapping: false),
-            scan!(exclusive_prefix_sum, exclusive_prefix_sum_in_place, exclusive: true, wrapping: false),
+            scan! {
+                prefix_sum, prefix_sum_in_place,
+                exclusive: false, wrapping: false
+            },
+            scan! {
+                exclusive_prefix_sum, exclusive_prefix_sum_in_place,
+                exclusive: true, wrapping: false
+            },
         ]
     }
 
@@ -57,8 +63,14 @@ impl<T: Integer> Scan<T> {
     /// The inclusive and the exclusive wrapping prefix sum.
     pub fn wrapping() -> [Self; 2] {
         [
-            scan!(wrapping_prefix_sum, wrapping_prefix_sum_in_place, exclusive: false, wrapping: true),
-            scan!(wrapping_exclusive_prefix_sum, wrapping_exclusive_prefix_sum_in_place, exclusive: true, wrapping: true),
+            scan! {
+                wrapping_prefix_sum, wrapping_prefix_sum_in_place,
+                exclusive: false, wrapping: true
+            },
+            scan! {
+                wrapping_exclusive_prefix_sum, wrapping_exclusive_prefix_sum_in_place,
+                exclusive: true, wrapping: true
+            },
         ]
     }
 }

@@ -77,8 +77,8 @@ fn unequal_lengths_are_an_error_that_names_both(gpu: &Device) -> Outcome {
 
 fn a_slice_past_the_end_panics(gpu: &Device) -> Outcome {
     let buffer = gpu.zeros::<u8>(4)?;
-    let slice = std::panic::AssertUnwindSafe(|| _ = buffer.slice(2..5));
-    assert!(std::panic::catch_unwind(slice).is_err());
+    let panic = warpfold_sim::catch_panic(|| buffer.slice(2..5).len()).unwrap_err();
+    assert!(panic.message.contains('5') && panic.message.contains('4'), "{panic}");
     Ok(())
 }
 
