@@ -8,50 +8,69 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::{shell, tools};
 
+/// The kinds of device to build for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Devices {
+    Simulator,
+    /// Much quicker to build than both: no kernel is compiled for the host.
+    Gpu,
+    Both,
+}
+
 pub(crate) struct Cargo {
     sh: Shell,
-    cuda: bool,
+    features: &'static str,
 }
 
 impl Cargo {
-    /// Builds with the simulator, and with the `cuda` feature if `cuda` is set.
-    pub(crate) fn new(cuda: bool) -> Result<Self> {
+    pub(crate) fn new(devices: Devices) -> Result<Self> {
         let sh = shell()?;
         // Even without `cuda`: the builder's own tests compile for the GPU.
         sh.set_var("WARPFOLD_RUST_SRC", tools::rust_src()?);
-        if cuda {
+        if devices != Devices::Simulator {
             sh.set_var("CUDA_LIBRARY_PATH", tools::cuda_library_path()?);
         }
-        Ok(Self { sh, cuda })
+        let features = match devices {
+            Devices::Simulator => "sim",
+            Devices::Gpu => "cuda",
+            Devices::Both => "sim,cuda",
+        };
+        Ok(Self { sh, features })
     }
 
     /// `cargo SUBCOMMAND` on `packages`, or on the whole workspace if there are none.
     pub(crate) fn command(&self, subcommand: &str, packages: &[&str]) -> Cmd<'_> {
         let workspace = packages.is_empty().then_some("--workspace");
         let packages = packages.iter().map(|package| format!("--package={package}"));
-        let features = if self.cuda { "warpfold/sim,cuda" } else { "warpfold/sim" };
+        let features = self.features;
         cmd!(
             self.sh,
             "cargo {subcommand} {workspace...} {packages...} --no-default-features --features {features}"
         )
     }
 
-    /// Builds `targets` of `packages` for release, and returns each program's name and path.
-    pub(crate) fn programs(
-        &self,
-        packages: &[&str],
-        targets: &[&str],
-    ) -> Result<Vec<(String, PathBuf)>> {
+    /// Builds `targets` of `packages` for release.
+    pub(crate) fn programs(&self, packages: &[&str], targets: &[&str]) -> Result<Vec<Program>> {
         let build = self.command("build", packages).arg("--release").args(targets);
-        let mut programs = Vec::new();
-        for line in build.arg("--message-format=json-render-diagnostics").read()?.lines() {
-            let message: Value = serde_json::from_str(line)?;
-            if let (Some(name), Some(path)) =
-                (message["target"]["name"].as_str(), message["executable"].as_str())
-            {
-                programs.push((name.to_owned(), path.into()));
-            }
-        }
-        Ok(programs)
+        let messages = build.arg("--message-format=json-render-diagnostics").read()?;
+        let messages: Vec<Value> = messages.lines().map(str::parse).collect::<Result<_, _>>()?;
+        Ok(messages.iter().filter_map(Program::from_message).collect())
+    }
+}
+
+/// An executable that cargo has built.
+pub(crate) struct Program {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+    pub(crate) path: PathBuf,
+}
+
+impl Program {
+    fn from_message(message: &Value) -> Option<Self> {
+        Some(Self {
+            kind: message["target"]["kind"][0].as_str()?.into(),
+            name: message["target"]["name"].as_str()?.into(),
+            path: message["executable"].as_str()?.into(),
+        })
     }
 }

@@ -2,10 +2,11 @@
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
+use warpfold_kernels::SOURCE_HASH;
 
-use crate::cargo::Cargo;
+use crate::cargo::{Cargo, Devices};
 use crate::{peer, shell};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -19,31 +20,38 @@ pub(crate) enum Part {
 }
 
 impl Part {
-    /// The package, its targets, and the directory of the pack that they go in.
-    fn contents(self) -> (&'static str, &'static str, &'static str) {
+    /// The flag that selects its targets, their kind in cargo's messages, and their directory.
+    fn targets(self) -> (&'static str, &'static str, &'static str) {
         match self {
-            Self::Test => ("warpfold-tests", "--test=suite", "tests"),
-            Self::Demo => ("warpfold", "--examples", "examples"),
-            Self::Bench => ("warpfold-bench", "--bins", "bench"),
+            Self::Test => ("--test=suite", "test", "tests"),
+            Self::Demo => ("--examples", "example", "examples"),
+            Self::Bench => ("--bins", "bin", "bench"),
         }
     }
 }
 
 pub(crate) fn run(parts: &[Part]) -> Result<()> {
     let sh = shell()?;
-    let cargo = Cargo::new(true)?;
+    // The programs would refuse it too, but only on the other machine.
+    let is_fresh = sh.read_file("host/ptx/source-hash")? == SOURCE_HASH;
+    ensure!(is_fresh, "host/ptx is stale: run `cargo xtask build-ptx`");
+
+    let parts = if parts.is_empty() { Part::value_variants() } else { parts };
+    let flags: Vec<_> = parts.iter().map(|part| part.targets().0).collect();
+    // Always the same packages, so that their dependencies are built with the same features.
+    let packages = ["warpfold", "warpfold-bench", "warpfold-tests"];
+    let programs = Cargo::new(Devices::Gpu)?.programs(&packages, &flags)?;
+
     let pack = sh.create_dir("target/pack")?;
-    for &part in if parts.is_empty() { Part::value_variants() } else { parts } {
-        let (package, targets, directory) = part.contents();
-        let mut files = cargo.programs(&[package], &[targets])?;
-        if part == Part::Bench {
-            files.push(("libpeer.so".into(), peer::build()?));
-        }
+    for (_, kind, directory) in parts.iter().map(|part| part.targets()) {
         sh.remove_path(pack.join(directory))?;
         let directory = sh.create_dir(pack.join(directory))?;
-        for (name, path) in files {
-            fs::copy(path, directory.join(name))?;
+        for program in programs.iter().filter(|program| program.kind == kind) {
+            fs::copy(&program.path, directory.join(&program.name))?;
         }
+    }
+    if parts.contains(&Part::Bench) {
+        sh.copy_file(peer::build()?, pack.join("bench"))?;
     }
     sh.copy_file("xtask/pack/run", &pack)?;
     println!("Copy {} to the machine with the GPU, and start its `run`.", pack.display());

@@ -3,24 +3,28 @@
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use crate::cargo::Cargo;
+use crate::cargo::{Cargo, Devices};
 use crate::{peer, shell, tools};
 
+const NO_DRIVER: &str = "this needs an NVIDIA GPU and its driver (libcuda.so.1); for a GPU on \
+                         another machine, use `cargo xtask pack`";
+
 pub(crate) fn demo(example: &str, device: Option<u32>) -> Result<()> {
-    let cargo = Cargo::new(uses_cuda(device.is_some())?)?;
+    let cargo = Cargo::new(available_devices(device.is_some())?)?;
     let run = cargo.command("run", &["warpfold"]).args(["--release", "--example", example]);
     Ok(run.envs(device_variable(device)).run()?)
 }
 
 pub(crate) fn test(gpu: bool, device: Option<u32>) -> Result<()> {
     let needs_gpu = gpu || device.is_some();
-    let cargo = Cargo::new(uses_cuda(needs_gpu)?)?;
+    let cargo = Cargo::new(available_devices(needs_gpu)?)?;
     let test = cargo.command("test", &[]).arg("--no-fail-fast").envs(device_variable(device));
     Ok(test.envs(needs_gpu.then_some(("WARPFOLD_REQUIRE_GPU", "1"))).run()?)
 }
 
 pub(crate) fn bench(arguments: &[String]) -> Result<()> {
-    let cargo = Cargo::new(uses_cuda(true)?)?;
+    ensure!(tools::has_driver(), NO_DRIVER);
+    let cargo = Cargo::new(Devices::Gpu)?;
     let run = cargo.command("run", &["warpfold-bench"]).args(["--release", "--"]).args(arguments);
     Ok(run.env("WARPFOLD_PEER", peer::build()?).run()?)
 }
@@ -28,8 +32,8 @@ pub(crate) fn bench(arguments: &[String]) -> Result<()> {
 pub(crate) fn lint() -> Result<()> {
     let sh = shell()?;
     cmd!(sh, "cargo fmt --all --check").run()?;
-    for cuda in [false, true] {
-        Cargo::new(cuda)?
+    for devices in [Devices::Simulator, Devices::Both] {
+        Cargo::new(devices)?
             .command("clippy", &[])
             .args(["--all-targets", "--", "-Dwarnings"])
             .run()?;
@@ -46,17 +50,14 @@ pub(crate) fn lint() -> Result<()> {
     Ok(())
 }
 
-/// Whether to build with the `cuda` feature: a program that has it cannot start without a driver.
-fn uses_cuda(needs_gpu: bool) -> Result<bool> {
-    let has_driver = tools::has_driver();
-    ensure!(
-        has_driver || !needs_gpu,
-        "this needs an NVIDIA GPU and its driver, and libcuda.so.1 could not be loaded"
-    );
-    if !has_driver {
-        eprintln!("No NVIDIA driver here: building for the simulator only.");
+/// What to build for: a program with the `cuda` feature cannot start without a driver.
+fn available_devices(needs_gpu: bool) -> Result<Devices> {
+    if tools::has_driver() {
+        return Ok(Devices::Both);
     }
-    Ok(has_driver)
+    ensure!(!needs_gpu, NO_DRIVER);
+    eprintln!("No NVIDIA driver here: building for the simulator only.");
+    Ok(Devices::Simulator)
 }
 
 fn device_variable(device: Option<u32>) -> Option<(&'static str, String)> {

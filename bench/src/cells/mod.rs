@@ -81,7 +81,7 @@ impl fmt::Display for Cell {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "sim"))]
 mod tests {
     use anyhow::{Context, ensure};
     use warpfold::Device;

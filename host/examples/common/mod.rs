@@ -1,5 +1,6 @@
 //! What the examples share.
 
+use std::env;
 use std::error::Error;
 
 use warpfold::Device;
@@ -8,8 +9,7 @@ pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The GPU that `WARPFOLD_DEVICE` names, or else the first one, or else the simulator.
 pub(crate) fn open_device() -> Result<Device> {
-    let chosen: Option<usize> =
-        std::env::var("WARPFOLD_DEVICE").ok().map(|n| n.parse()).transpose()?;
+    let chosen: Option<usize> = env::var("WARPFOLD_DEVICE").ok().map(|n| n.parse()).transpose()?;
     #[cfg(feature = "cuda")]
     if chosen.is_some() || Device::count()? > 0 {
         let ordinal = chosen.unwrap_or(0);
@@ -17,9 +17,10 @@ pub(crate) fn open_device() -> Result<Device> {
         println!("Running on GPU {ordinal}: {}", gpu.name());
         return Ok(gpu);
     }
-    if chosen.is_some() {
-        return Err("WARPFOLD_DEVICE is set, but this was built without the `cuda` feature".into());
+    #[cfg(feature = "sim")]
+    if chosen.is_none() {
+        println!("Running on the simulator: no GPU was found");
+        return Ok(Device::simulated());
     }
-    println!("Running on the simulator: no GPU was found");
-    Ok(Device::simulated())
+    Err("no GPU was found: it takes an NVIDIA driver, and warpfold's `cuda` feature".into())
 }
