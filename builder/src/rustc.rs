@@ -37,6 +37,8 @@ impl Rustc {
             .args(["-Copt-level=3", "-Ccodegen-units=1"])
             // Jump threading would copy a barrier into divergent branches.
             .arg("-Zmir-enable-passes=-JumpThreading")
+            // So would the splitting of a call to a function that has one.
+            .arg("-Cllvm-args=-callsite-splitting-duplication-threshold=0")
             // Debug assertions would otherwise add a check to each pointer access of a kernel.
             .arg("-Zub-checks=no")
             // A trap kills the context, which other libraries share.

@@ -1,6 +1,8 @@
 //! The procedural macros of warpfold. Use them through the `warpfold` crate.
 
 mod element;
+#[cfg(any(feature = "cuda", test))]
+mod invocation;
 mod job;
 mod options;
 #[cfg(feature = "cuda")]

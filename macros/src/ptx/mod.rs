@@ -1,10 +1,9 @@
 //! Compiles a `#[gpu]` item for the GPU, while the macro runs.
 
 mod device;
-mod invocation;
 mod text;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, panic, thread};
 
@@ -12,8 +11,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 use warpfold_builder::{Arch, Builder, Dependency, Diagnostic, Error};
 
-use self::invocation::Invocation;
 use self::text::Text;
+use crate::invocation::Invocation;
 use crate::unit::Unit;
 
 /// Set once the build is sure to fail for a reason that each further item would only repeat.
@@ -22,7 +21,7 @@ static DOOMED: AtomicBool = AtomicBool::new(false);
 /// The PTX for each of [`Arch::ALL`], which is empty if no program comes of this build, or else
 /// items that make the build fail.
 pub(crate) fn compile(unit: &Unit) -> Result<[String; 2], TokenStream> {
-    let invocation = Invocation::current().filter(|_| !DOOMED.load(Ordering::Relaxed));
+    let invocation = Invocation::parse(env::args_os()).filter(|_| !DOOMED.load(Ordering::Relaxed));
     let Some(Invocation { edition, checks, cfgs }) = invocation else {
         return Ok(Default::default());
     };
@@ -60,7 +59,7 @@ fn variable(name: &str) -> Option<PathBuf> {
 }
 
 /// A directory in the workspace that is being built.
-fn workspace(cache: &std::path::Path) -> PathBuf {
+fn workspace(cache: &Path) -> PathBuf {
     // Cargo compiles a workspace's own files from its root, by relative paths.
     let here = PathBuf::from(".");
     if proc_macro::Span::call_site().local_file().is_none_or(|file| file.is_relative()) {

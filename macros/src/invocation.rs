@@ -1,29 +1,29 @@
 //! Reads the command line of the compiler that runs the macro, so that both sides are built alike.
 
+use std::ffi::OsString;
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use warpfold_builder::Checks;
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Invocation {
-    pub(super) edition: String,
-    pub(super) checks: Checks,
-    pub(super) cfgs: Vec<String>,
+pub(crate) struct Invocation {
+    pub(crate) edition: String,
+    pub(crate) checks: Checks,
+    pub(crate) cfgs: Vec<String>,
 }
 
 impl Invocation {
     /// `None` if no machine code comes of this run: `cargo check`, clippy, rustdoc or an editor.
-    pub(super) fn current() -> Option<Self> {
-        let arguments = env::args_os().map(|argument| argument.to_string_lossy().into_owned());
-        let expand = |argument: String| match argument.strip_prefix('@').map(fs::read_to_string) {
-            Some(Ok(file)) => file.lines().map(str::to_owned).collect(),
-            _ => vec![argument],
+    pub(crate) fn parse(arguments: impl Iterator<Item = OsString>) -> Option<Self> {
+        let expand = |argument: OsString| {
+            let argument = argument.to_string_lossy();
+            match argument.strip_prefix('@').map(fs::read_to_string) {
+                Some(Ok(file)) => file.lines().map(str::to_owned).collect(),
+                _ => vec![argument.into_owned()],
+            }
         };
-        Self::parse(&arguments.flat_map(expand).collect::<Vec<_>>())
-    }
-
-    fn parse(arguments: &[String]) -> Option<Self> {
+        let arguments = &arguments.flat_map(expand).collect::<Vec<_>>();
         let program = Path::new(arguments.first()?).file_name()?.to_string_lossy();
         let is_reader =
             ["rustdoc", "rust-analyzer", "proc-macro"].iter().any(|p| program.contains(p));
@@ -70,7 +70,7 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Option<Invocation> {
-        Invocation::parse(&line.split(' ').map(str::to_owned).collect::<Vec<_>>())
+        Invocation::parse(line.split(' ').map(OsString::from))
     }
 
     #[test]
