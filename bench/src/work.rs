@@ -212,7 +212,10 @@ impl<I: Inputs, O: Outcome> Work for Reduction<I, O> {
     }
 
     fn clear(&mut self, _: &Stream) -> Result<()> {
-        self.on_host = (if O::HAS_INDEX { u64::MAX } else { 0 }, Sample::ZERO);
+        // A narrow sum can wrap to zero.
+        let zero = O::Value::ZERO;
+        let wrong = if zero.matches(self.expected.1) { Sample::random(1) } else { zero };
+        self.on_host = (if O::HAS_INDEX { u64::MAX } else { 0 }, wrong);
         self.on_device.0.copy_from(&[self.on_host.0])?;
         Ok(self.on_device.1.copy_from(&[self.on_host.1])?)
     }
