@@ -90,16 +90,26 @@ impl Block {
         unsafe { arch::barrier_or_exit(self.threads) }
     }
 
-    /// Combines the values of all threads. Every thread gets the result.
+    /// Combines the values of all threads. Only thread 0 gets the result.
     #[inline(always)]
-    pub fn reduce<T: Item>(
+    pub fn reduce_to_first<T: Item>(
         self,
         storage: Storage<T>,
         value: Option<T>,
         op: impl Fn(T, T) -> T,
     ) -> Option<T> {
-        let warp_total = self.warp().reduce(value, &op);
-        self.scan_warps(storage, 0, warp_total, &op).1
+        let warp = self.warp();
+        self.share_warp_totals(storage, 0, warp.reduce(value, &op));
+        let has_total = self.thread() < self.warps();
+        // SAFETY: between two barriers.
+        let warp_total =
+            if has_total { unsafe { storage.warp_totals.get(warp.lane()) } } else { None };
+        self.sync();
+        if self.warp_index() != 0 {
+            return None;
+        }
+        // SAFETY: only those lanes have a total.
+        unsafe { warp.reduce_first(self.warps(), warp_total, &op) }.filter(|_| warp.lane() == 0)
     }
 
     /// Combines the values of the threads before this one, and those of all threads.
@@ -111,34 +121,26 @@ impl Block {
         op: impl Fn(T, T) -> T,
     ) -> (Option<T>, Option<T>) {
         let in_warp = self.warp().scan(value, &op);
-        let (before_warp, total) = self.scan_warps(storage, LANES - 1, in_warp.inclusive, &op);
+        self.share_warp_totals(storage, LANES - 1, in_warp.inclusive);
+        let (mut before_warp, mut total) = (None, None);
+        for warp in 0..self.warps() {
+            if warp == self.warp_index() {
+                before_warp = total;
+            }
+            // SAFETY: between two barriers.
+            total = merge(total, unsafe { storage.warp_totals.get(warp) }, &op);
+        }
+        self.sync();
         (merge(before_warp, in_warp.exclusive, &op), total)
     }
 
-    /// Combines the totals of the warps before this one, and those of all warps. Lane `holder` of
-    /// each warp has its total.
+    /// Shows the block each warp's total, which its lane `holder` has. The reads end in a barrier.
     #[inline(always)]
-    fn scan_warps<T: Item>(
-        self,
-        Storage { warp_totals }: Storage<T>,
-        holder: u32,
-        warp_total: Option<T>,
-        op: impl Fn(T, T) -> T,
-    ) -> (Option<T>, Option<T>) {
+    fn share_warp_totals<T: Item>(self, storage: Storage<T>, holder: u32, total: Option<T>) {
         if self.warp().lane() == holder {
-            // SAFETY: one writer a slot, and the last use ended with a barrier.
-            unsafe { warp_totals.set(self.warp_index(), warp_total) }
+            // SAFETY: one writer a slot, and the last use ended in a barrier.
+            unsafe { storage.warp_totals.set(self.warp_index(), total) }
         }
         self.sync_or_exit();
-        let (mut before, mut total) = (None, None);
-        for warp in 0..self.warps() {
-            if warp == self.warp_index() {
-                before = total;
-            }
-            // SAFETY: between two barriers.
-            total = merge(total, unsafe { warp_totals.get(warp) }, &op);
-        }
-        self.sync();
-        (before, total)
     }
 }

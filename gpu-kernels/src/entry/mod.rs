@@ -132,11 +132,11 @@ pub unsafe fn run<P: Program>(params: Params<Wire<'static, P>>) {
 
 #[inline(always)]
 unsafe fn run_plan<P: Program, L: Plan>(launch: Launch, build: impl FnOnce() -> L) {
-    if crate::tune!("ADMIT", 1) == 0 {
+    if crate::tune!("ADMIT", 2) == 0 {
         arch::admit_next_kernel();
     }
     arch::await_previous_kernel();
-    if crate::tune!("ADMIT", 1) == 1 {
+    if crate::tune!("ADMIT", 2) == 1 {
         arch::admit_next_kernel();
     }
     // SAFETY: the caller's promise. The body is the user's code and may build another plan here than

@@ -1,4 +1,4 @@
-//! Reduction: each warp folds one span of the input, and the last block to start folds the blocks'
+//! Reduction: each warp folds its share of the input, and the last block to start folds the blocks'
 //! totals.
 //!
 //! The grouping depends on the types and the length alone. So a sum of floats has the same bits on
@@ -39,6 +39,11 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     const ROWS: usize = tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, BYTES_IN_FLIGHT);
     /// The items that a warp loads at once.
     const BATCH_LEN: u64 = (LANES as usize * Self::CHUNK_LEN * Self::ROWS) as u64;
+    /// The items that the largest grid loads at once.
+    const GRID_LEN: u64 = MAX_BLOCKS * WARPS * Self::BATCH_LEN;
+    /// To keep the order, a warp takes consecutive batches. Otherwise all warps take turns, and
+    /// memory is read front to back, which is 2% faster.
+    const STEP: u64 = if R::COMMUTES { Self::GRID_LEN } else { Self::BATCH_LEN };
 
     const SHARED: (Storage<R::Acc>, u32) = {
         check_size::<R::Acc>();
@@ -77,45 +82,42 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         acc
     }
 
-    /// Folds the items from `start` to `end`. The lanes' results, in order, make up the total.
+    /// Folds every batch that starts a multiple of [`Self::STEP`] after `start`, up to `end`. The lanes'
+    /// results, in order, make up the total.
     ///
     /// # Safety
     ///
-    /// The whole warp calls this, with a span inside the source that is no other warp's.
+    /// The whole warp calls this, and the batches are its own in the source.
     #[inline(always)]
-    unsafe fn fold_span<const N: usize, const ROWS: usize>(
+    unsafe fn fold_batches<const N: usize, const ROWS: usize>(
         &self,
         warp: Warp,
         start: u64,
         end: u64,
     ) -> Option<R::Acc> {
-        let Self { source, reducer } = self;
-        let lane = u64::from(warp.lane());
-        let chunks_end = end - (end - start) % N as u64;
         let (mut acc, mut next) = (None, start);
-        // SAFETY: the rows are different whole chunks of the span.
+        // SAFETY: lanes take different whole chunks of a batch, then different items of the rest.
         unsafe {
-            while chunks_end - next >= Self::BATCH_LEN {
+            while next + Self::BATCH_LEN <= end {
                 arch::keep_loop_rolled();
                 acc = self.fold_batch::<N, ROWS>(warp, acc, next, ROWS as u32);
-                next += Self::BATCH_LEN;
+                next += Self::STEP;
             }
-            if next < chunks_end {
-                let chunks = (chunks_end - next) as u32 / N as u32;
-                let count = (chunks + (LANES - 1) - warp.lane()) / LANES;
+            if next < end {
+                let left = (end - next) as u32;
+                let count = (left / N as u32 + (LANES - 1) - warp.lane()) / LANES;
                 acc = self.fold_batch::<N, ROWS>(warp, acc, next, count);
+                let index = left - left % N as u32 + warp.lane();
+                if index < left {
+                    let item = item_at(&self.source, next + u64::from(index));
+                    acc = Some(self.reducer.fold(acc, [item]));
+                }
             }
-        }
-
-        // Fewer than a chunk's items are left: one for each of the first lanes.
-        if lane < end - chunks_end {
-            // SAFETY: inside the span.
-            acc = Some(reducer.fold(acc, [unsafe { item_at(source, chunks_end + lane) }]));
         }
         acc
     }
 
-    /// Folds the totals of the blocks whose spans of `block_span` items start below `len`.
+    /// Folds the totals of the blocks that have items: each starts `block_span` after the one before.
     ///
     /// # Safety
     ///
@@ -138,7 +140,7 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     }
 }
 
-// SAFETY: warps read disjoint spans of the source, and each block has its own slot.
+// SAFETY: warps read different batches of the source, and each block has its own slot.
 unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
     type Output = R::Output;
 
@@ -164,24 +166,25 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
         let (block, (storage, _)) = (grid.block, Self::SHARED);
         let op = |left, right| self.reducer.combine(left, right);
         let len = or_raise(self.source.extent()).len;
-        let warp_span = len.div_ceil(MAX_BLOCKS * WARPS * Self::BATCH_LEN) * Self::BATCH_LEN;
+        let turns = if R::COMMUTES { 1 } else { len.div_ceil(Self::GRID_LEN) };
+        let warp_span = turns * Self::BATCH_LEN;
         let warp_index = u64::from(arch::block_index()) * WARPS + u64::from(block.warp_index());
-        let start = len.min(warp_index * warp_span);
-        let end = len.min(start + warp_span);
+        let start = warp_index * warp_span;
+        let end = if R::COMMUTES { len } else { len.min(start + warp_span) };
 
-        // SAFETY: the spans partition the source.
+        // SAFETY: either way, each batch of the source is one warp's.
         let own = unsafe {
             with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, {
-                self.fold_span::<N, ROWS>(block.warp(), start, end)
+                self.fold_batches::<N, ROWS>(block.warp(), start, end)
             })
         };
-        let mut total = block.reduce(storage, own, op);
+        let mut total = block.reduce_to_first(storage, own, op);
 
         if !Grid::is_one_block() {
             // SAFETY: the whole block is here, and the last to start knows that all others have.
             let totals = unsafe {
                 let (place, mailbox) = grid.check_in();
-                if let (0, Some(total)) = (block.thread(), total) {
+                if let Some(total) = total {
                     mailbox.slot(arch::block_index()).send(total);
                 }
                 if place != arch::block_count() - 1 {
@@ -189,7 +192,7 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
                 }
                 self.fold_totals(mailbox, WARPS * warp_span, len)
             };
-            total = block.reduce(storage, totals, op);
+            total = block.reduce_to_first(storage, totals, op);
         }
         if block.thread() == 0 { Some(or_raise(self.reducer.finish(total))) } else { None }
     }

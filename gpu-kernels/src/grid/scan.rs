@@ -25,7 +25,7 @@ const SPREAD_TILES: u64 = crate::tune!("SPREAD", 256) as u64;
 const BYTES_IN_FLIGHT: usize = crate::tune!("SCAN_FLIGHT", 128) as usize;
 /// How far ahead of its tile a block prefetches. Tiles then load from the L2 cache at an even pace,
 /// and seldom wait for a slow neighbour.
-const PREFETCH_BYTES: usize = (crate::tune!("AHEAD", 4096) as usize) << 10;
+const PREFETCH_BYTES: usize = (crate::tune!("AHEAD", 512) as usize) << 10;
 
 /// A [scan](crate::plan::Scans) that has yet to be [written](Self::write).
 #[must_use = "a scan does nothing until it is written"]

@@ -114,8 +114,8 @@ impl<T: Item, O: Order<T>> Operator<(u64, T)> for ArgExtreme<O> {
 
     #[inline(always)]
     fn combine(&self, left: (u64, T), right: (u64, T)) -> (u64, T) {
-        let (first, second) = if left.0 < right.0 { (left, right) } else { (right, left) };
-        if self.0.beats(&second.1, &first.1) { second } else { first }
+        let tie_goes_right = (right.0 < left.0) & !self.0.beats(&left.1, &right.1);
+        if self.0.beats(&right.1, &left.1) | tie_goes_right { right } else { left }
     }
 
     // Later items cannot win a tie, and within the run a 32-bit offset stands for the index.

@@ -73,8 +73,24 @@ impl Warp {
     /// Combines the values of this lane and of all above it. Lane 0 gets the warp's total.
     #[inline(always)]
     pub fn reduce<T: Item>(self, value: Option<T>, op: impl Fn(T, T) -> T) -> Option<T> {
+        // SAFETY: there are no further lanes.
+        unsafe { self.reduce_first(LANES, value, op) }
+    }
+
+    /// [`reduce`](Self::reduce) in fewer steps.
+    ///
+    /// # Safety
+    ///
+    /// Only the first `lanes` lanes have a value.
+    #[inline(always)]
+    pub(crate) unsafe fn reduce_first<T: Item>(
+        self,
+        lanes: u32,
+        value: Option<T>,
+        op: impl Fn(T, T) -> T,
+    ) -> Option<T> {
         let present = self.ballot(value.is_some()) >> self.lane;
-        let total = self.sweep(value, present, Shuffle::Down, op);
+        let total = self.sweep(lanes, value, present, Shuffle::Down, op);
         // SAFETY: the sweep leaves a value where any lane that it covers had one.
         unsafe { present_if(present != 0, total) }
     }
@@ -83,7 +99,7 @@ impl Warp {
     #[inline(always)]
     pub fn scan<T: Item>(self, value: Option<T>, op: impl Fn(T, T) -> T) -> Prefixes<T> {
         let present = self.ballot(value.is_some()).reverse_bits() >> (LANES - 1 - self.lane);
-        let inclusive = self.sweep(value, present, Shuffle::Up, |own, lower| op(lower, own));
+        let inclusive = self.sweep(LANES, value, present, Shuffle::Up, |own, lower| op(lower, own));
         let exclusive = self.shuffle_bytes(inclusive, Shuffle::Up(1));
         // SAFETY: the sweep leaves a value where any lane that it covers had one.
         unsafe {
@@ -94,21 +110,22 @@ impl Warp {
         }
     }
 
-    /// Combines the values from this lane to one end of the warp, doubling the reach in each step.
-    /// Bit `d` of `present` says whether the lane `d` steps toward that end has a value.
+    /// Combines the values of `lanes` lanes from this one on, doubling the reach in each step.
+    /// Bit `d` of `present` says whether the lane `d` steps away has a value.
     #[inline(always)]
     fn sweep<T: Item>(
         self,
+        lanes: u32,
         value: Option<T>,
         present: u32,
-        toward_end: impl Fn(u32) -> Shuffle,
+        direction: impl Fn(u32) -> Shuffle,
         op: impl Fn(T, T) -> T,
     ) -> MaybeUninit<T> {
         let mut near = value.map_or(MaybeUninit::uninit(), MaybeUninit::new);
-        unroll!(5, |step| {
+        unroll!(5, |step| if 1 << step < lanes {
             let reach = 1 << step;
             let window = (1 << reach) - 1;
-            let far = self.shuffle_bytes(near, toward_end(reach));
+            let far = self.shuffle_bytes(near, direction(reach));
             if present & (window << reach) != 0 {
                 near = if present & window == 0 {
                     far

@@ -1,7 +1,8 @@
 //! Barriers, shuffles and the control of a launch.
 //!
 //! Collectives are intrinsics: LLVM does not know that `asm!` is convergent, and would clone it into
-//! divergent branches.
+//! divergent branches. It can still clone a call to a Rust function, so barriers are of the kind
+//! that allows divergence.
 
 use core::arch::asm;
 use core::mem::MaybeUninit;
@@ -11,9 +12,9 @@ use crate::arch::Shuffle;
 const ALL_LANES: u32 = u32::MAX;
 
 unsafe extern "C" {
-    #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
+    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
     fn barrier_sync(id: u32);
-    #[link_name = "llvm.nvvm.barrier.cta.red.popc.aligned.all"]
+    #[link_name = "llvm.nvvm.barrier.cta.red.popc.all"]
     fn barrier_count(id: u32, predicate: bool) -> u32;
     #[link_name = "llvm.nvvm.bar.warp.sync"]
     fn warp_sync(mask: u32);
