@@ -24,8 +24,9 @@ template <int INPUTS> struct Traffic {
   unsigned* sink;
 };
 
+// Asking for one resident block stops ptxas from serializing the loads to save registers.
 template <int INPUTS, int STEPS>
-__global__ __launch_bounds__(THREADS) void move_bytes(const Traffic<INPUTS> traffic) {
+__global__ __launch_bounds__(THREADS, 1) void move_bytes(const Traffic<INPUTS> traffic) {
   unsigned digest = 0;
   for (unsigned tile = blockIdx.x; tile < traffic.tiles; tile += gridDim.x) {
     uint4 loaded[STEPS][INPUTS] = {};
@@ -49,7 +50,16 @@ __global__ __launch_bounds__(THREADS) void move_bytes(const Traffic<INPUTS> traf
   if (digest == 0x9e3779b9) *traffic.sink = digest;
 }
 
-template <int INPUTS, int STEPS> void launch(Call c, unsigned max_blocks) {
+template <class Kernel> unsigned resident_blocks(Kernel kernel) {
+  int device, processors, each;
+  check(cudaGetDevice(&device));
+  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device));
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, THREADS, 0));
+  return processors * each;
+}
+
+template <int INPUTS, int STEPS, bool PERSISTENT> void launch(Call c) {
+  static const unsigned max_blocks = PERSISTENT ? resident_blocks(move_bytes<INPUTS, STEPS>) : ~0u;
   uint64_t widest = c.batch.output.width;
   for (Array input : c.batch.inputs) widest = std::max(widest, input.width);
   auto vectors = [&](Array array) {
@@ -65,19 +75,10 @@ template <int INPUTS, int STEPS> void launch(Call c, unsigned max_blocks) {
   move_bytes<INPUTS, STEPS><<<blocks, THREADS, 0, c.batch.stream>>>(traffic);
 }
 
-unsigned resident_blocks() {
-  int device, processors, threads;
-  check(cudaGetDevice(&device));
-  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device));
-  check(cudaDeviceGetAttribute(&threads, cudaDevAttrMaxThreadsPerMultiProcessor, device));
-  return processors * (threads / THREADS);
-}
-
 template <int STEPS, bool PERSISTENT> void limit(Call c) {
-  static const unsigned max_blocks = PERSISTENT ? resident_blocks() : ~0u;
-  if (c.batch.inputs[2].width) return launch<MAX_INPUTS, STEPS>(c, max_blocks);
-  if (c.batch.inputs[1].width) return launch<2, STEPS>(c, max_blocks);
-  launch<1, STEPS>(c, max_blocks);
+  if (c.batch.inputs[2].width) return launch<MAX_INPUTS, STEPS, PERSISTENT>(c);
+  if (c.batch.inputs[1].width) return launch<2, STEPS, PERSISTENT>(c);
+  launch<1, STEPS, PERSISTENT>(c);
 }
 
 // Pushes the arrays out of the L2 cache, by reading a larger one.

@@ -40,7 +40,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 }
                 Ok(Err(failure)) => failures.push(format!("{cell} {n}: {failure}")),
                 Err(error) => {
-                    failures.push(format!("{cell} {n}: hung or lost the device ({error})"));
+                    failures.push(format!("{cell} {n}: the worker hung or died ({error})"));
                     // Its larger sizes would most likely do the same.
                     next += cells[next..].iter().take_while(|(other, _)| *other == cell).count();
                     break;
