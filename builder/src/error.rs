@@ -54,7 +54,7 @@ pub enum Error {
 
     /// Cargo could not build the dependencies; this is its output.
     #[error(
-        "a dependency does not build for the GPU; it must be `no_std`, which for most crates takes \
+        "the dependencies do not build for the GPU; if one needs `std`, give it \
          `default-features = false` in Cargo.toml\n{0}"
     )]
     Dependencies(String),

@@ -23,6 +23,7 @@
 //! | the module | rustc, with fat LTO | source, settings and architecture |
 
 mod cache;
+mod cargo;
 mod diagnostic;
 mod error;
 mod libraries;

@@ -1,24 +1,19 @@
 //! Builds the crates that a module links with.
-//!
-//! Cargo builds the third-party ones, in a project of their own: in the user's workspace they would
-//! get the host's features, `std` among them. That project has a copy of the user's lock file and
-//! patches, and runs offline under the user's configuration, so it sees the same sources.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use fs_err as fs;
-use semver::{Version, VersionReq};
-use toml::{Table, Value, toml};
+use toml::Table;
 use warpfold_kernels::{SOURCE_DIR, SOURCE_HASH};
 
 use crate::cache::{Cache, digest};
-use crate::manifest::Manifest;
-use crate::rustc::{self, Rustc, TARGET};
-use crate::{Arch, Builder, Checks, Error, Result};
+use crate::cargo::{self, Project};
+use crate::manifest::{Manifest, Workspace};
+use crate::rustc::{self, Rustc};
+use crate::{Arch, Builder, Checks, Result};
 
-const RECIPE: &str = include_str!("libraries.rs");
+const RECIPE: [&str; 2] = [include_str!("cargo.rs"), include_str!("libraries.rs")];
 
 /// Crates to link with. Their paths are derived from their contents, so the hash identifies them.
 #[derive(Hash)]
@@ -45,17 +40,15 @@ pub(crate) struct Linked {
 
 pub(crate) fn build(builder: &Builder, cache: &Cache, rustc: &Rustc, arch: Arch) -> Result<Linked> {
     let of_kernels = Manifest::read(Path::new(SOURCE_DIR))?.dependencies()?;
+    let workspace = Workspace::find(&builder.workspace)?;
     let of_source: Table = (builder.dependencies.iter())
-        .map(|dependency| Manifest::read(&dependency.package)?.dependency(&dependency.name))
+        .map(|wanted| Manifest::read(&wanted.package)?.dependency(&wanted.name, &workspace))
         .collect::<Result<_>>()?;
-    let workspace = Manifest::with_lock_file(&builder.workspace)?;
+    // Without crates of the user's, one build serves every profile.
     let checks = if of_source.is_empty() { Checks::default() } else { builder.checks };
-    let project = Project {
-        manifest: manifest(&of_kernels, &of_source, &workspace, checks),
-        lock_file: fs::read_to_string(workspace.directory().join("Cargo.lock"))?,
-    };
+    let project = Project::new(&of_kernels, &of_source, &workspace, checks);
 
-    let run_cargo = || project.build(cache, rustc, workspace.directory());
+    let run_cargo = || project.build(cache, rustc, workspace.manifest.directory());
     let directory = if of_source.is_empty() {
         let link = cache.entry("locked", (RECIPE, rustc, &project), |directory| {
             Ok(fs::write(directory.join("path"), run_cargo()?.display().to_string())?)
@@ -66,8 +59,11 @@ pub(crate) fn build(builder: &Builder, cache: &Cache, rustc: &Rustc, arch: Arch)
         run_cargo()?
     };
 
-    let kernels = select(&directory, &of_kernels)?;
-    let mut source = select(&directory, &of_source)?;
+    let select = |dependencies| {
+        let externs = cargo::select(&directory, dependencies);
+        externs.map(|externs| Libraries { search_path: directory.clone(), externs })
+    };
+    let (kernels, mut source) = (select(&of_kernels)?, select(&of_source)?);
     source.externs.push(("warpfold_kernels".into(), build_kernels(cache, rustc, &kernels, arch)?));
     Ok(Linked { source, kernels })
 }
@@ -87,141 +83,4 @@ fn build_kernels(cache: &Cache, rustc: &Rustc, uses: &Libraries, arch: Arch) -> 
         rustc::run(&mut command).map(drop)
     })?;
     Ok(directory.join("libwarpfold_kernels.rlib"))
-}
-
-fn manifest(of_kernels: &Table, of_source: &Table, workspace: &Manifest, checks: Checks) -> String {
-    let (of_kernels, of_source, patches) =
-        (of_kernels.clone(), of_source.clone(), workspace.patches());
-    let Checks { overflow, debug_assertions } = checks;
-    let manifest = toml! {
-        dependencies = of_kernels
-        patch = patches
-
-        [workspace]
-
-        [package]
-        name = "warpfold-gpu-dependencies"
-        edition = "2024"
-
-        [lib]
-        path = "lib.rs"
-
-        // In a table of their own, so that Cargo merges a crate that is in both.
-        [target.nvptx64-nvidia-cuda]
-        dependencies = of_source
-
-        [profile.gpu]
-        inherits = "release"
-        opt-level = 3
-        lto = true
-        codegen-units = 1
-        debug = false
-        incremental = false
-        overflow-checks = overflow
-        debug-assertions = debug_assertions
-
-        [profile.gpu.package.libm]
-        overflow-checks = false
-        debug-assertions = false
-
-        [profile.gpu.build-override]
-        opt-level = 0
-        overflow-checks = false
-        debug-assertions = false
-    };
-    manifest.to_string()
-}
-
-#[derive(Hash)]
-struct Project {
-    manifest: String,
-    lock_file: String,
-}
-
-impl Project {
-    /// Runs Cargo, and returns a directory with the crates that later runs will not change.
-    fn build(&self, cache: &Cache, rustc: &Rustc, workspace: &Path) -> Result<PathBuf> {
-        cache.locked("cargo", |project| {
-            fs::write(project.join("Cargo.toml"), &self.manifest)?;
-            fs::write(project.join("Cargo.lock"), &self.lock_file)?;
-            if !project.join("lib.rs").exists() {
-                fs::write(project.join("lib.rs"), "#![no_std]")?;
-            }
-            let messages =
-                rustc::run(&mut cargo(project, rustc, workspace)).map_err(|error| match error {
-                    Error::Tool { output, .. } => {
-                        Error::Dependencies(output.lines().take(20).collect::<Vec<_>>().join("\n"))
-                    }
-                    other => other,
-                })?;
-
-            let mut crates: Vec<_> = messages.lines().filter_map(artifact).collect();
-            crates.retain(|(package, _)| !package.starts_with("warpfold-gpu-dependencies@"));
-            crates.sort();
-            let contents = crates.iter().map(|(_, path)| Ok(digest(fs::read(path)?)));
-            cache.entry("crates", contents.collect::<Result<Vec<_>>>()?, |directory| {
-                let mut index = String::new();
-                for (package, path) in &crates {
-                    let file = path.file_name().expect("an artifact is a file");
-                    fs::hard_link(path, directory.join(file))?;
-                    index += &format!("{package} {}\n", file.display());
-                }
-                Ok(fs::write(directory.join("index"), index)?)
-            })
-        })
-    }
-}
-
-fn cargo(project: &Path, rustc: &Rustc, workspace: &Path) -> Command {
-    let mut flags = rustc.flags(Arch::Sm75).to_vec();
-    flags.extend(env::var("CARGO_HOME").map(|home| format!("--remap-path-prefix={home}=cargo")));
-    let mut command = rustc::tool("CARGO", "cargo");
-    command
-        .current_dir(workspace)
-        .args(["build", "--offline", "--quiet", "--profile=gpu", "--target", TARGET])
-        .args(["--message-format=json-render-diagnostics", "--color=never", "--manifest-path"])
-        .arg(project.join("Cargo.toml"))
-        // The outer build holds the locks on the user's own directories.
-        .env("CARGO_TARGET_DIR", project.join("target"))
-        .env("CARGO_BUILD_BUILD_DIR", project.join("target"))
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
-        // The compiler that built the sysroot, whatever the configuration names.
-        .env("RUSTC", rustc::tool("RUSTC", "rustc").get_program())
-        .env("RUSTC_WRAPPER", "")
-        .env("RUSTC_WORKSPACE_WRAPPER", "");
-    command
-}
-
-/// `name@version` and the file, if `message` announces a crate that GPU code can depend on.
-fn artifact(message: &str) -> Option<(String, PathBuf)> {
-    let message: serde_json::Value = serde_json::from_str(message).ok()?;
-    let is_macro = message["target"]["kind"][0] == "proc-macro";
-    let mut files = message["filenames"].as_array()?.iter().filter_map(|file| file.as_str());
-    let file = files.find(|file| is_macro || file.contains(TARGET) && file.ends_with(".rlib"))?;
-    // An ID is `url#name@version`, or `url#version` if the URL ends in the name.
-    let (url, fragment) = message["package_id"].as_str()?.rsplit_once('#')?;
-    let package = match fragment.contains('@') {
-        true => fragment.to_owned(),
-        false => format!("{}@{fragment}", url.split('?').next()?.rsplit('/').next()?),
-    };
-    Some((package, file.into()))
-}
-
-/// The crates in `directory` that `dependencies` ask for.
-fn select(directory: &Path, dependencies: &Table) -> Result<Libraries> {
-    let index = fs::read_to_string(directory.join("index"))?;
-    let find = |(key, entry): (&String, &Value)| {
-        let field = |name| entry.get(name).and_then(Value::as_str);
-        let requirement = field("version").and_then(|text| VersionReq::parse(text).ok());
-        let file = index.lines().find_map(|line| {
-            let rest = line.strip_prefix(field("package").unwrap_or(key))?.strip_prefix('@')?;
-            let (version, file) = rest.split_once(' ')?;
-            let version = Version::parse(version).ok()?;
-            requirement.as_ref().is_none_or(|wanted| wanted.matches(&version)).then_some(file)
-        });
-        let file = file.ok_or_else(|| Error::Dependencies(format!("`{key}` has no library")))?;
-        Ok((key.replace('-', "_"), directory.join(file)))
-    };
-    let externs = dependencies.iter().map(find).collect::<Result<_>>()?;
-    Ok(Libraries { search_path: directory.to_owned(), externs })
 }

@@ -16,8 +16,10 @@ use crate::workspace::{Workspace, files, succeed};
 const PROGRAMS: &str = "--workspace --exclude=mistakes";
 const MAIN: &str = "app/src/main.rs";
 
+type Test = fn(&Workspace);
+
 fn main() -> ExitCode {
-    let tests: [(&str, fn(&Workspace)); _] = [
+    let tests: [(&str, Test); _] = [
         ("every_kind_of_target_builds_and_runs", every_kind_of_target_builds_and_runs),
         ("only_a_changed_function_is_rebuilt", only_a_changed_function_is_rebuilt),
         ("a_changed_helper_crate_is_rebuilt", a_changed_helper_crate_is_rebuilt),
@@ -26,7 +28,7 @@ fn main() -> ExitCode {
         ("only_linking_needs_rust_src", only_linking_needs_rust_src),
         ("the_cuda_feature_asks_for_ptx", the_cuda_feature_asks_for_ptx),
     ];
-    let trial = |(name, test): (&str, fn(&Workspace))| {
+    let trial = |(name, test): (&str, Test)| {
         Trial::ignorable_test(name, move || {
             let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("warpfold");
             let probe = Builder::new(cache, env!("CARGO_MANIFEST_DIR")).build("", Arch::Sm75);
