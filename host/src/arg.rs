@@ -101,18 +101,24 @@ unsafe impl<'a, T: Item> Arg<'a, Val<T>> for &'a Pending<T> {
 }
 
 macro_rules! shortened {
-    ($($Param:ident<$Bound:ident>: $Slice:ident),*) => {$(
+    ($($Param:ident<$Bound:ident>: $Slice:ident, $slice:path, $mode:ident;)*) => {$(
         // SAFETY: lists the slice and the count, and the length can only shrink.
         unsafe impl<'a, T: $Bound> Arg<'a, $Param<'a, T>> for Take<'a, $Slice<'a, T>> {
             fn bind(self, bindings: &mut Bindings<'a>) -> SliceWire {
-                let whole = Arg::<$Param<T>>::bind(self.slice, bindings);
+                let whole = bindings.slice($slice(self.slice), Mode::$mode);
                 SliceWire { limit: bindings.result(self.count), ..whole }
             }
         }
     )*};
 }
 
-shortened!(In<Element>: Slice, Out<Element>: SliceMut, InOut<Element>: SliceMut, Atomics<Atomic>: SliceMut);
+// An output that is cut short keeps the rest of its elements, so it is an update.
+shortened! {
+    In<Element>: Slice, Slice::from, Read;
+    Out<Element>: SliceMut, SliceMut::into_slice, Update;
+    InOut<Element>: SliceMut, SliceMut::into_slice, Update;
+    Atomics<Atomic>: SliceMut, SliceMut::into_slice, Update;
+}
 
 macro_rules! inputs {
     ($($Input:ty),*) => {$(

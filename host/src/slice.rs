@@ -62,12 +62,22 @@ impl<'a, T: Element> Slice<'a, T> {
     /// If the range is out of bounds.
     #[track_caller]
     pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
-        // Slicing as many units checks the range as `std` does, with its messages.
-        let (start, end) = (range.start_bound().cloned(), range.end_bound().cloned());
-        let units = &[(); usize::MAX][..self.len];
-        let len = units[(start, end)].len();
-        let skipped = self.len - units[(start, Bound::Unbounded)].len();
-        Self { address: self.address + (skipped * size_of::<T>()) as u64, len, ..self }
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len,
+        };
+        assert!(
+            start <= end && end <= self.len,
+            "{start}..{end} is out of range for length {}",
+            self.len
+        );
+        Self { address: self.address + (start * size_of::<T>()) as u64, len: end - start, ..self }
     }
 
     /// The first `count` elements, or all if there are fewer, as an argument of a job. The host does

@@ -69,7 +69,7 @@ impl Ledger {
 
     /// Makes reading a recorded job's result an error until its graph has run.
     pub(crate) fn await_replay(&mut self, result: &Access) {
-        self.regions[result.region].spoil(result.addresses.clone(), Error::NotReplayed);
+        self.regions[result.region].spoil(&result.addresses, Error::NotReplayed);
     }
 
     /// New scratch, which `stream` zeroes.

@@ -4,6 +4,7 @@
 //! for each other, frees memory only after its last use, and passes a job's failure on to all that
 //! depend on it. It never waits for the device.
 
+mod history;
 mod launch;
 mod outcome;
 mod region;
@@ -56,7 +57,7 @@ struct Entry {
     /// The work that wrote what it reads.
     parents: SmallVec<[Mark; 4]>,
     /// A failure that it has inherited.
-    failure: Option<Error>,
+    failure: Option<Arc<Error>>,
     job: Option<JobRecord>,
 }
 
@@ -71,7 +72,7 @@ struct Timeline {
     awaited: Vec<u64>,
     entries: VecDeque<Entry>,
     /// The first failure since the last `synchronize`.
-    failure: Option<Error>,
+    failure: Option<Arc<Error>>,
     scratch: Option<Scratch>,
     /// Regions for results, small and large, that no one holds.
     spare_results: [Vec<usize>; 2],
@@ -186,7 +187,7 @@ impl Ledger {
         let mark = self.next_step(stream);
         let mut entry = Entry { step: mark.step, parents: SmallVec::new(), failure: None, job };
         for access in accesses.iter().filter(|access| access.mode != Mode::Write) {
-            for write in self.regions[access.region].writes_to(&access.addresses) {
+            for write in self.regions[access.region].history.writes_to(&access.addresses) {
                 match &write.failure {
                     Some(failure) => _ = entry.failure.get_or_insert_with(|| failure.clone()),
                     None => entry.parents.push(write.mark),

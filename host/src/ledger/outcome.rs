@@ -1,5 +1,7 @@
 //! Learns how work ended, and passes each failure on to what depends on it.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::{Access, Entry, Ledger, Mark, Reported};
@@ -26,7 +28,7 @@ impl Ledger {
             let mark = Mark { stream, step };
             if let Some(job) = job {
                 if let Some(own) = job.report.failure(job.origin) {
-                    failure.get_or_insert(own);
+                    failure.get_or_insert(own.into());
                     if let Some(scratch) = &mut self.timelines[stream].scratch {
                         scratch.flag_is_stale = true;
                     }
@@ -44,8 +46,8 @@ impl Ledger {
     }
 
     /// Fails what `mark` wrote, and the work that reads it.
-    fn hand_down(&mut self, mark: Mark, failure: Error) {
-        let writes = self.regions.iter_mut().flat_map(|(_, region)| &mut region.writes);
+    fn hand_down(&mut self, mark: Mark, failure: Arc<Error>) {
+        let writes = self.regions.iter_mut().flat_map(|(_, region)| region.history.writes_mut());
         let entries = self.timelines.iter_mut().flat_map(|timeline| &mut timeline.entries);
         let written = writes.filter(|write| write.mark == mark).map(|write| &mut write.failure);
         let readers =
@@ -58,21 +60,21 @@ impl Ledger {
 
     /// The first failure on a stream since this was last asked.
     pub(crate) fn take_failure(&mut self, stream: usize) -> Result<()> {
-        self.timelines[stream].failure.take().map_or(Ok(()), Err)
+        self.timelines[stream].failure.take().map_or(Ok(()), |failure| Err(Error::clone(&failure)))
     }
 
     /// The failure, if any, of the work that wrote these bytes. All of it has finished.
     pub(crate) fn check(&mut self, access: &Access) -> Result<()> {
-        let writes = self.regions[access.region].writes_to(&access.addresses);
+        let writes = self.regions[access.region].history.writes_to(&access.addresses).iter();
         let marks: SmallVec<[Mark; 4]> = writes.map(|write| write.mark).collect();
         marks.into_iter().for_each(|mark| self.settle(mark));
-        let mut writes = self.regions[access.region].writes_to(&access.addresses);
-        writes.find_map(|write| write.failure.clone()).map_or(Ok(()), Err)
+        let mut writes = self.regions[access.region].history.writes_to(&access.addresses).iter();
+        writes.find_map(|write| write.failure.as_deref().cloned()).map_or(Ok(()), Err)
     }
 
     /// Notes that the host has overwritten these bytes.
     pub(crate) fn absolve(&mut self, access: &Access) {
-        self.regions[access.region].forget_writes(&access.addresses);
+        self.regions[access.region].history.replace(&access.addresses, None);
     }
 
     /// Looks, without waiting, for the outcome of the job that writes a result.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::history::History;
 use super::{Access, Ledger, Mark, Mode, Reported};
 use crate::{Error, Result};
 
@@ -16,33 +17,18 @@ pub(super) struct Region {
     pub(super) last_write: Mark,
     /// Each stream's last read since then, the latest at the end.
     reads: SmallVec<[Mark; 2]>,
-    /// Failures are tracked by byte. These are the writes that failed or still might; none overlap.
-    pub(super) writes: SmallVec<[Write; 1]>,
+    /// Failures are tracked by byte.
+    pub(super) history: History,
     /// The contents, if a job has reported them to the host.
     pub(super) reported: Option<Reported>,
     /// For a result's region, which list of spares it returns to.
     pub(super) size_class: Option<usize>,
 }
 
-#[derive(Clone)]
-pub(super) struct Write {
-    addresses: Range<u64>,
-    pub(super) mark: Mark,
-    pub(super) failure: Option<Error>,
-}
-
-fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
-    a.start < b.end && b.start < a.end
-}
-
 impl Region {
     pub(super) fn conflicts(&self, mode: Mode) -> impl Iterator<Item = Mark> {
         let reads = if mode == Mode::Read { &[][..] } else { &self.reads };
         reads.iter().copied().chain([self.last_write])
-    }
-
-    pub(super) fn writes_to(&self, addresses: &Range<u64>) -> impl Iterator<Item = &Write> {
-        self.writes.iter().filter(|write| overlap(&write.addresses, addresses))
     }
 
     pub(super) fn note(&mut self, access: &Access, mark: Mark, is_settled: impl Fn(Mark) -> bool) {
@@ -53,36 +39,14 @@ impl Region {
         }
         (self.last_write, self.reported) = (mark, None);
         self.reads.clear();
-        self.writes.retain(|write| write.failure.is_some() || !is_settled(write.mark));
-        self.forget_writes(&access.addresses);
-        if !access.addresses.is_empty() {
-            self.writes.push(Write { addresses: access.addresses.clone(), mark, failure: None });
-        }
-    }
-
-    /// Cuts bytes that have been replaced out of the history.
-    pub(super) fn forget_writes(&mut self, replaced: &Range<u64>) {
-        let mut beyond = None;
-        self.writes.retain(|write| {
-            if overlap(&write.addresses, replaced) {
-                if replaced.end < write.addresses.end {
-                    beyond = Some(Write {
-                        addresses: replaced.end..write.addresses.end,
-                        ..write.clone()
-                    });
-                }
-                write.addresses.end = replaced.start;
-            }
-            !write.addresses.is_empty()
-        });
-        self.writes.extend(beyond);
+        self.history.make_room(is_settled);
+        self.history.replace(&access.addresses, Some((mark, None)));
     }
 
     /// Notes that the contents are no value yet.
-    pub(super) fn spoil(&mut self, addresses: Range<u64>, failure: Error) {
+    pub(super) fn spoil(&mut self, addresses: &Range<u64>, failure: Error) {
         self.reported = None;
-        self.forget_writes(&addresses);
-        self.writes.push(Write { addresses, mark: self.last_write, failure: Some(failure) });
+        self.history.replace(addresses, Some((self.last_write, Some(failure.into()))));
     }
 }
 
@@ -97,7 +61,7 @@ impl Ledger {
             holders: 1,
             last_write,
             reads: SmallVec::new(),
-            writes: SmallVec::new(),
+            history: History::default(),
             reported: None,
             size_class: None,
         }))
