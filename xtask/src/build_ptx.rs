@@ -31,6 +31,10 @@ struct Module {
 /// Rebuilds `host/ptx`, or with `check`, only compares it with the source and assembles it.
 pub(crate) fn run(check: bool) -> Result<()> {
     let bundle = root().join("host/ptx");
+    if check {
+        let is_fresh = read(&bundle, HASH_FILE)? == SOURCE_HASH.as_bytes();
+        ensure!(is_fresh, "{STALE} (the kernels have changed)");
+    }
     let mut builder = Builder::new(root().join("target/warpfold"), root());
     builder.rust_src = Some(tools::rust_src()?);
     rayon::ThreadPoolBuilder::new().num_threads(2).build()?.install(|| {
@@ -87,14 +91,11 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 fn verify(bundle: &Path, modules: &[Module]) -> Result<()> {
-    let read =
-        |name: &str| fs::read(bundle.join(name)).with_context(|| format!("{STALE} ({name})"));
-    ensure!(read(HASH_FILE)? == SOURCE_HASH.as_bytes(), "{STALE} (the kernels have changed)");
     let strays = strays(bundle, modules)?;
     ensure!(strays.is_empty(), "{STALE} (no family has {strays:?})");
     let mut size = 0;
     for module in modules {
-        let compressed = read(&module.bundle_name)?;
+        let compressed = read(bundle, &module.bundle_name)?;
         size += compressed.len();
         let mut ptx = Vec::new();
         brotli::BrotliDecompress(&mut &compressed[..], &mut ptx).context(STALE)?;
@@ -109,6 +110,10 @@ fn verify(bundle: &Path, modules: &[Module]) -> Result<()> {
     ensure!(faults.is_empty(), "built-in kernels use local memory:\n{}", faults.join("\n"));
     println!("host/ptx is fresh, and no kernel uses local memory ({} KiB)", size >> 10);
     Ok(())
+}
+
+fn read(bundle: &Path, name: &str) -> Result<Vec<u8>> {
+    fs::read(bundle.join(name)).with_context(|| format!("{STALE} (it has no {name})"))
 }
 
 fn check_size(size: usize) -> Result<()> {
