@@ -54,7 +54,9 @@ impl Job {
             names.iter().any(|name| attribute.path().is_ident(name))
         };
         let attributes = &mut function.attrs;
-        let for_callers = attributes.extract_if(.., |a| is_one_of(a, &FOR_CALLERS)).collect();
+        let mut for_callers: Vec<_> =
+            attributes.extract_if(.., |a| is_one_of(a, &FOR_CALLERS)).collect();
+        for_callers.extend(attributes.iter().filter(|a| is_one_of(a, &["allow"])).cloned());
         if !attributes.iter().any(|attribute| is_one_of(attribute, &["inline"])) {
             // A plan that is returned through memory would stay there.
             attributes.push(parse_quote!(#[inline(always)]));

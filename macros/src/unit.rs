@@ -80,14 +80,14 @@ impl Unit {
     pub(crate) fn expand(&self) -> TokenStream {
         let inner = match &self.module {
             Some(_) => format_ident!("__gpu"),
-            None => format_ident!("__gpu_{}", self.jobs[0].name),
+            None => format_ident!("__gpu_{}", self.jobs[0].name, span = Span::call_site()),
         };
         let (compiled, items) = (self.compiled(), &self.items);
         let programs = self.jobs.iter().map(Job::program);
         let functions = self.jobs.iter().map(Job::host_side);
         let exports = self.jobs.iter().map(|job| job.reexport(&inner));
         let expanded = quote! {
-            #[allow(non_snake_case, unreachable_pub)]
+            #[allow(unreachable_pub, clippy::inline_always, clippy::used_underscore_binding)]
             mod #inner {
                 #(#items)*
                 #[allow(unused_imports)]

@@ -20,6 +20,9 @@ pub(super) fn source(unit: &Unit) -> TokenStream {
         extern crate self as warpfold;
         pub use warpfold_kernels::{self as kernels, entry as __private, prelude};
 
+        // Much of `std` is `core` by another name, such as `std::f32::consts` and `std::ops`.
+        extern crate core as std;
+
         // As deep as on the host, for the sake of `pub(super)`.
         mod gpu {
             mod items {

@@ -49,7 +49,7 @@ fn build(workspace: &Workspace) {
 fn every_kind_of_target_builds_and_runs(workspace: &Workspace) {
     build(workspace);
     let report = succeed(&mut workspace.cargo(&format!("test {PROGRAMS}")));
-    assert_eq!(report.matches(" ... ok").count(), 6, "{report}");
+    assert_eq!(report.matches(" ... ok").count(), 7, "{report}");
     for (program, kernel) in
         [("app", "dot"), ("app-2021", "dot"), ("examples/generated", "tripled")]
     {

@@ -37,3 +37,24 @@ fn parameters_can_be_patterns_and_results() -> warpfold::Result<()> {
     assert_eq!(gpu.run(r#move(&x, [10, 100], &total))?.get()?, 224);
     Ok(())
 }
+
+#[test]
+fn a_job_needs_no_buffer() -> warpfold::Result<()> {
+    #[gpu]
+    fn turns() -> impl Plan<Output = f64> {
+        repeat(std::f64::consts::TAU, 2).sum()
+    }
+
+    #[gpu(T = [u8, f16])]
+    fn copies<T>(copies: u64, value: Val<T>) -> impl Plan<Output = T::Total>
+    where
+        T: Element + warpfold::kernels::op::Summand,
+    {
+        range(0..copies).map(move |_| value.get()).sum()
+    }
+
+    let gpu = Device::simulated();
+    assert_eq!(gpu.run(turns())?.get()?, 2.0 * std::f64::consts::TAU);
+    assert_eq!(gpu.run(copies::<f16>(3, f16::ONE))?.get()?, 3.0);
+    Ok(())
+}
