@@ -46,9 +46,10 @@ impl Case {
 /// `for floats` or `for [u8, f32]`, and gives a test for each type.
 #[macro_export]
 macro_rules! cases {
-    ($($test:ident $(for $types:tt)?),* $(,)?) => {
+    ($($(#[$cfg:meta])* $test:ident $(for $types:tt)?),* $(,)?) => {
         pub(crate) fn cases() -> Vec<$crate::harness::Case> {
-            [$($crate::cases!(@list $test $($types)?)),*].into_iter().flatten().collect()
+            let tests = [$($(#[$cfg])* $crate::cases!(@list $test $($types)?)),*];
+            tests.into_iter().flatten().collect()
         }
     };
     (@list $test:ident) => {

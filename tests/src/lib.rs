@@ -1,6 +1,7 @@
 //! The harness, test data and reference results of the integration suite in `suite/`.
 
 pub mod check;
+pub mod guarded;
 pub mod harness;
 pub mod sample;
 pub mod scan;
@@ -12,6 +13,7 @@ pub mod prelude {
     pub use warpfold::prelude::*;
 
     pub use crate::check::{self, assert_same};
+    pub use crate::guarded::{Arbitrary, Guarded, arbitrary};
     pub use crate::harness::{Case, Outcome, Stop};
     pub use crate::sample::{Float, Integer, Sample, random};
     pub use crate::scan::Scan;

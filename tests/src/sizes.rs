@@ -7,12 +7,14 @@ use warpfold::Device;
 /// The length of a large input.
 pub const LARGE: usize = 5_000_000;
 
-/// No tile is larger.
+/// No tile is larger, unless it has just one item for each thread.
 const TILE_BYTES: usize = 32 << 10;
+const THREADS: usize = 256;
 
 /// A whole number of tiles: one, where they are largest.
 pub const fn tile<T>() -> usize {
-    TILE_BYTES / size_of::<T>()
+    let len = TILE_BYTES / size_of::<T>().next_power_of_two();
+    if len < THREADS { THREADS } else { len }
 }
 
 /// Each power of two up to `limit` with its two neighbours, in order from 0.
@@ -31,6 +33,13 @@ pub fn edges<T>() -> Vec<usize> {
     lengths
 }
 
+/// The [`edges`], and a length at which tiles are full-sized on a GPU.
+pub fn lengths<T>(gpu: &Device) -> Vec<usize> {
+    let mut lengths = edges::<T>();
+    lengths.extend((!gpu.is_simulated()).then(|| 300 * tile::<T>() + fastrand::usize(..100)));
+    lengths
+}
+
 /// A length of a few tiles and a ragged end.
 pub const fn ragged<T>() -> usize {
     2 * tile::<T>() + 37
@@ -41,6 +50,17 @@ pub fn positions<T>() -> Vec<usize> {
     let mut positions = around_powers_of_two(2 * tile::<T>());
     positions.push(ragged::<T>() - 1);
     positions
+}
+
+/// `pattern` by itself, and straddling each edge of a longer input of `filler`.
+pub fn placements<T: Copy>(pattern: &[T], filler: T) -> impl Iterator<Item = Vec<T>> + use<T> {
+    let pattern = pattern.to_vec();
+    std::iter::once(pattern.clone()).chain(positions::<T>().into_iter().map(move |position| {
+        let mut items = vec![filler; ragged::<T>()];
+        let start = position.saturating_sub(1).min(items.len() - pattern.len());
+        items[start..][..pattern.len()].copy_from_slice(&pattern);
+        items
+    }))
 }
 
 /// How often to repeat a test. The simulator is slower, but finds a race without having to lose it.

@@ -61,16 +61,8 @@ fn halves_are_summed_in_f32<T: Float<Accumulator = f32>>(gpu: &Device) -> Outcom
     Ok(())
 }
 
-/// `pattern` by itself, and straddling each edge of a longer input of `filler`.
 fn placements<T: Float>(pattern: &[f64], filler: f64) -> impl Iterator<Item = Vec<T>> {
-    let pattern: Vec<T> = pattern.iter().copied().map(T::round).collect();
-    let alone = std::iter::once(pattern.clone());
-    alone.chain(sizes::positions::<T>().into_iter().map(move |position| {
-        let mut items = vec![T::round(filler); sizes::ragged::<T>()];
-        let start = position.saturating_sub(1).min(items.len() - pattern.len());
-        items[start..][..pattern.len()].copy_from_slice(&pattern);
-        items
-    }))
+    sizes::placements(&Vec::from_iter(pattern.iter().copied().map(T::round)), T::round(filler))
 }
 
 fn the_first_nan_is_the_extreme<T: Float>(gpu: &Device) -> Outcome {

@@ -14,11 +14,13 @@
 //!
 //! Under compute-sanitizer, pass `--skip sim:: --skip huge:: --skip stress::`.
 //!
-//! A topic is a module that lists its tests with `cases!`, and is named below.
+//! A topic is a module that lists its tests with `cases!`, and is named below. Those that use
+//! `#[gpu]` are in `closures/`.
 
 mod alignment;
 mod buffers;
 mod chaining;
+mod closures;
 mod failures;
 mod floats;
 mod graphs;
@@ -36,6 +38,7 @@ fn main() -> std::process::ExitCode {
     let topics = [
         huge::cases(),
         stress::cases(),
+        closures::cases(),
         alignment::cases(),
         buffers::cases(),
         chaining::cases(),

@@ -1,0 +1,171 @@
+//! A panic in a closure fails its job with its place, fails what depends on it, and nothing else.
+
+use plans::{IN_MAP, IN_OPERATOR};
+use warpfold_tests::prelude::*;
+
+cases! {
+    in_any_tile_of_a_reduction,
+    in_any_tile_of_a_scan,
+    in_any_tile_of_a_transform,
+    in_the_combining_of_tiles,
+    in_every_thread,
+    in_core,
+    overflow_follows_the_profile,
+}
+
+#[gpu]
+mod plans {
+    pub(crate) const IN_MAP: u32 = line!() + 2;
+    fn positive(x: i32) -> i32 {
+        assert!(x > 0, "{x} is not positive");
+        x
+    }
+
+    pub(crate) const IN_OPERATOR: u32 = line!() + 2;
+    fn add_below(limit: i32, a: i32, b: i32) -> i32 {
+        if a + b < limit { a + b } else { panic!("too large") }
+    }
+
+    pub(crate) fn reduce(x: In<i32>, limit: i32) -> impl Plan<Output = i32> {
+        x.map(positive).fold(0, move |a, b| add_below(limit, a, b))
+    }
+
+    pub(crate) fn scan(x: In<i32>, limit: i32, out: Out<i32>) -> impl Plan<Output = ()> {
+        x.map(positive).scan(move |a, b| add_below(limit, a, b)).write(out)
+    }
+
+    pub(crate) fn transform(x: In<i32>, out: Out<i32>) -> impl Plan<Output = ()> {
+        x.map(positive).write(out)
+    }
+
+    pub(crate) fn clamp(x: InOut<f32>, low: f32) -> impl Plan<Output = ()> {
+        x.update(move |x| x.clamp(low, 1.0))
+    }
+
+    pub(crate) const IN_INCREMENT: u32 = line!() + 2;
+    pub(crate) fn increment(x: InOut<u8>) -> impl Plan<Output = ()> {
+        x.update(|x| x + 1)
+    }
+}
+
+const LEN: usize = 5 * sizes::tile::<i32>() + 37;
+const LIMIT: i32 = 1 << 20;
+
+#[track_caller]
+fn assert_panicked<T>(result: warpfold::Result<T>, expected: u32) {
+    match result {
+        Err(Error::Panic { file, line, .. }) => assert_eq!((&*file, line), (file!(), expected)),
+        other => panic!("expected a panic at line {expected}, got {:?}", other.err()),
+    }
+}
+
+/// Ones, but for an item in the first, a middle or the last tile that makes `line` panic.
+fn spoiled(line: u32) -> impl Iterator<Item = (Vec<i32>, u32)> {
+    [0, 100, LEN / 2, LEN - 30, LEN - 1].into_iter().map(move |position| {
+        let mut items = vec![1; LEN];
+        items[position] = if line == IN_MAP { 0 } else { LIMIT };
+        (items, line)
+    })
+}
+
+/// Checks that `fail` fails at `line`, between jobs that share its stream and must succeed.
+fn among_other_jobs(
+    gpu: &Device,
+    line: u32,
+    fail: impl FnOnce() -> Outcome<Pending<i32>>,
+) -> Outcome {
+    let (ones, mut counts) = (gpu.upload(&vec![1; LEN])?, Guarded::random(gpu, LEN)?);
+    let before = gpu.run(plans::reduce(&ones, LIMIT))?;
+    let failed = fail()?;
+    let mut dependant = gpu.zeros(1)?;
+    gpu.run(ops::prefix_sum_in_place(&mut dependant).init(&failed))?;
+    gpu.run(plans::scan(&ones, LIMIT, counts.slice_mut()))?;
+    let after = gpu.run(plans::reduce(&ones, LIMIT))?;
+
+    assert_eq!([after.get()?, before.get()?], [LEN as i32; 2]);
+    counts.assert_holds(1..=LEN as i32);
+    assert_panicked(dependant.to_vec(), line);
+    assert_panicked(failed.get(), line);
+    assert_panicked(gpu.synchronize(), line);
+    Ok(gpu.synchronize()?)
+}
+
+/// As [`among_other_jobs`], for a job with an output, whose neighbours must stay as they are.
+fn with_an_output(
+    gpu: &Device,
+    line: u32,
+    fail: impl FnOnce(warpfold::SliceMut<'_, i32>) -> warpfold::Result<Pending<()>>,
+) -> Outcome {
+    let mut out = gpu.upload(&vec![9; LEN + 2])?;
+    among_other_jobs(gpu, line, || {
+        fail(out.slice_mut(1..=LEN))?;
+        Ok(gpu.run(ops::wrapping_sum(&out))?)
+    })?;
+    assert_panicked(out.to_vec(), line);
+    assert_eq!([out.slice(..1).to_vec()?, out.slice(LEN + 1..).to_vec()?], [[9], [9]]);
+    Ok(())
+}
+
+fn reduce(gpu: &Device, items: &[i32], limit: i32, line: u32) -> Outcome {
+    let x = gpu.upload(items)?;
+    among_other_jobs(gpu, line, || Ok(gpu.run(plans::reduce(&x, limit))?))
+}
+
+fn scan(gpu: &Device, items: &[i32], limit: i32, line: u32) -> Outcome {
+    let x = gpu.upload(items)?;
+    with_an_output(gpu, line, |out| gpu.run(plans::scan(&x, limit, out)))
+}
+
+fn transform(gpu: &Device, items: &[i32], line: u32) -> Outcome {
+    let x = gpu.upload(items)?;
+    with_an_output(gpu, line, |out| gpu.run(plans::transform(&x, out)))
+}
+
+fn in_any_tile_of_a_reduction(gpu: &Device) -> Outcome {
+    spoiled(IN_MAP)
+        .chain(spoiled(IN_OPERATOR))
+        .try_for_each(|(x, line)| reduce(gpu, &x, LIMIT, line))
+}
+
+fn in_any_tile_of_a_scan(gpu: &Device) -> Outcome {
+    spoiled(IN_MAP).chain(spoiled(IN_OPERATOR)).try_for_each(|(x, line)| scan(gpu, &x, LIMIT, line))
+}
+
+fn in_any_tile_of_a_transform(gpu: &Device) -> Outcome {
+    spoiled(IN_MAP).try_for_each(|(x, line)| transform(gpu, &x, line))
+}
+
+/// As the limit rises, the panic moves from a thread's fold through a warp's and a block's to the last.
+fn in_the_combining_of_tiles(gpu: &Device) -> Outcome {
+    let ones = vec![1; LEN];
+    for limit in [2, 20, 200, 1500, 5000, LEN as i32 / 2, LEN as i32] {
+        reduce(gpu, &ones, limit, IN_OPERATOR)?;
+        scan(gpu, &ones, limit, IN_OPERATOR)?;
+    }
+    Ok(())
+}
+
+fn in_every_thread(gpu: &Device) -> Outcome {
+    let zeros = vec![0; LEN];
+    reduce(gpu, &zeros, LIMIT, IN_MAP)?;
+    scan(gpu, &zeros, LIMIT, IN_MAP)?;
+    transform(gpu, &zeros, IN_MAP)
+}
+
+/// `clamp` does not track its caller, so the place is not in this file.
+fn in_core(gpu: &Device) -> Outcome {
+    let result = gpu.run(plans::clamp(&mut gpu.zeros(3)?, 2.0))?.get();
+    let Err(Error::Panic { file, .. }) = result else { panic!("{result:?}") };
+    assert!(file.ends_with("f32.rs"), "{file}");
+    Ok(())
+}
+
+fn overflow_follows_the_profile(gpu: &Device) -> Outcome {
+    let mut x = gpu.upload(&[1, u8::MAX])?;
+    gpu.run(plans::increment(&mut x))?;
+    match warpfold_sim::catch_panic(|| std::hint::black_box(u8::MAX) + 1) {
+        Ok(wrapped) => assert_eq!(x.to_vec()?, [2, wrapped]),
+        Err(_) => assert_panicked(x.to_vec(), plans::IN_INCREMENT),
+    }
+    Ok(())
+}
