@@ -158,21 +158,21 @@ impl Alarm {
     /// A panic handler has no arguments, so it finds the alarm in shared memory. Each warp has a
     /// copy, which spares a barrier.
     #[inline(always)]
-    fn address() -> u32 {
-        arch::shared_base() + arch::thread_index() / 32 * size_of::<Self>() as u32
+    fn address(thread: u32) -> u32 {
+        arch::shared_base() + thread / 32 * size_of::<Self>() as u32
     }
 
     /// # Safety
     ///
-    /// The whole warp calls this before anything that can fail. The pointers are valid for the job.
+    /// The whole warp calls this, with its index in the block, before anything that can fail. The pointers are valid for the job.
     #[inline(always)]
-    pub(crate) unsafe fn install(self) {
+    pub(crate) unsafe fn install(self, thread: u32) {
         // SAFETY: the caller's promise; each warp has its own slot.
         unsafe {
-            if arch::thread_index().is_multiple_of(32) {
-                arch::store_shared::<_, true>(Self::address(), self);
+            if thread.is_multiple_of(32) {
+                arch::store_shared::<_, true>(Self::address(thread), self);
             }
-            arch::sync_warp();
+            arch::sync_warp(u32::MAX);
         }
     }
 
@@ -191,7 +191,7 @@ impl Alarm {
 fn claim() -> Option<*mut Report> {
     // SAFETY: every kernel installs its alarm first, and the flag is accessed only atomically.
     unsafe {
-        let alarm = arch::load_shared::<Alarm, true>(Alarm::address());
+        let alarm = arch::load_shared::<Alarm, true>(Alarm::address(arch::thread_index()));
         let job = alarm.report as u64;
         (u64::atomic_swap(alarm.abort_flag, job) != job).then_some(alarm.report)
     }

@@ -35,14 +35,16 @@ pub mod plan;
 pub mod thread;
 pub mod warp;
 
-/// All that the body of a plan needs.
+/// All that the body of a plan or a kernel needs.
 pub mod prelude {
     pub use half::{bf16, f16};
 
-    pub use crate::grid::Plan;
-    pub use crate::iter::{Atomics, In, InOut, Out, Source, Val, range, repeat};
+    pub use crate::block::{Block, Exchange, Shared, Storage};
+    pub use crate::grid::{Geometry, Place, Plan, Workspace};
+    pub use crate::iter::{Atomics, Global, In, InOut, Out, Source, Val, range, repeat};
     pub use crate::op::{Element, FloatMath};
     pub use crate::plan::{Reductions, Scans, Writes};
+    pub use crate::warp::Warp;
     pub use crate::zip;
 }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use warpfold_kernels::entry::{Param, SliceWire, ValWire};
-use warpfold_kernels::iter::{Atomic, Atomics, In, InOut, Out, Val};
+use warpfold_kernels::iter::{Atomic, Atomics, Global, In, InOut, Out, Val};
 use warpfold_kernels::op::{Element, Item, Pair};
 
 use crate::context::Context;
@@ -53,7 +53,7 @@ impl<'a> Bindings<'a> {
 /// | Parameter | Arguments |
 /// |---|---|
 /// | `In<T>` | `&Buffer<T>`, `Slice<T>`, `&SliceMut<T>` |
-/// | `Out<T>`, `InOut<T>`, `Atomics<T>` | `&mut Buffer<T>`, `SliceMut<T>`, `&mut SliceMut<T>` |
+/// | `Out<T>`, `InOut<T>`, `Atomics<T>`, `Global<T>` | `&mut Buffer<T>`, `SliceMut<T>`, `&mut SliceMut<T>` |
 /// | `Val<T>` | `T`, `&Pending<T>`, or what an `In<T>` takes, with one element |
 /// | plain data | itself |
 ///
@@ -117,6 +117,7 @@ shortened! {
     In<Element>: Slice, Slice::from, Read;
     Out<Element>: SliceMut, SliceMut::into_slice, Update;
     InOut<Element>: SliceMut, SliceMut::into_slice, Update;
+    Global<Element>: SliceMut, SliceMut::into_slice, Update;
     Atomics<Atomic>: SliceMut, SliceMut::into_slice, Update;
 }
 
@@ -155,6 +156,7 @@ macro_rules! outputs {
     ($($Output:ty),*) => {$(
         outputs!(@param $Output, Out<Element>, Write);
         outputs!(@param $Output, InOut<Element>, Update);
+        outputs!(@param $Output, Global<Element>, Update);
         outputs!(@param $Output, Atomics<Atomic>, Update);
         outputs!(@destination $Output, T);
         outputs!(@destination $Output, Option<T>);

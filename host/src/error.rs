@@ -1,6 +1,7 @@
 //! What can go wrong.
 
 use warpfold_kernels::fault::Fault;
+use warpfold_kernels::grid::Geometry;
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -78,6 +79,21 @@ pub enum Error {
     /// A `#[gpu]` function built another plan on the device than on the host.
     #[error("a `#[gpu]` function must build the same plan on the device as on the host")]
     PlanMismatch,
+    /// No GPU can launch a `#[kernel]` with this geometry.
+    #[error(
+        "cannot launch {:?} blocks of {:?} threads: a block has 1 to 1,024 threads, at most 64 along \
+         z, and a grid at most 2^31 - 1 blocks along x and 65,535 along y and z",
+        .0.grid, .0.block
+    )]
+    Geometry(Geometry),
+    /// A `#[kernel]` needs more shared memory than the GPU has.
+    #[error("a block needs {bytes} bytes of shared memory, and this GPU has {limit}")]
+    SharedMemory {
+        /// What its parameters take.
+        bytes: u32,
+        /// The most that a block can have.
+        limit: u32,
+    },
     /// A closure or the body of a `#[gpu]` function panicked.
     #[error("a job panicked at {file}:{line}{}", message.as_ref().map_or(String::new(), |text| format!(": {text}")))]
     Panic {

@@ -101,8 +101,15 @@ fn dispatch<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<Dispatch> {
         );
     }
     // SAFETY: a kernel cannot make jobs.
-    let blueprint = warpfold_sim::catch_panic(|| unsafe { entry::blueprint::<P>(wire) })
+    let mut blueprint = warpfold_sim::catch_panic(|| unsafe { entry::blueprint::<P>(wire) })
         .map_err(|at| Error::Panic { file: at.file, line: at.line, message: Some(at.message) })??;
+    let geometry = &mut blueprint.shape.geometry;
+    if !geometry.is_valid() {
+        return Err(Error::Geometry(*geometry));
+    } else if geometry.blocks() == 0 {
+        // The driver refuses an empty grid. The kernel knows that it has nothing to do.
+        geometry.grid = [1; 3];
+    }
     let mut params: SmallVec<[MaybeUninit<u64>; _]> =
         smallvec![MaybeUninit::uninit(); size_of::<Params<Wire<'a, P>>>() / 8];
     // SAFETY: the words have room for the parameter.

@@ -66,6 +66,7 @@ pub mod sim {
 #[doc(hidden)]
 pub mod __private {
     pub use warpfold_kernels::entry::Program;
+    pub use warpfold_kernels::grid::hand_written;
     pub use warpfold_kernels::op::Pair;
 
     pub use crate::code::{Code, Origin, Ptx};

@@ -104,7 +104,7 @@ impl Block {
                     self.warps[warp].ready &= !(1 << lane);
                     self.aborted = true;
                 }
-                Request::Barrier(site) => self.reach_barrier(context, warp, lane, site)?,
+                Request::Barrier(site, _) => self.reach_barrier(context, warp, lane, site)?,
                 Request::Collective { site, mask, operation } => {
                     self.reach_collective(context, warp, lane, site, mask, operation)?;
                 }
@@ -163,11 +163,14 @@ impl Block {
         if self.at_barrier < self.threads.len() {
             return Ok(());
         }
-        let agrees = |it: &Thread| matches!(it.request, Request::Barrier(at) if same(at, site));
+        let agrees = |it: &Thread| matches!(it.request, Request::Barrier(at, _) if same(at, site));
         if !self.threads.iter().all(agrees) {
             return Err(Error::DivergentBarrier(self.describe()));
         }
         context.checker.borrow_mut().barrier(self.slot, self.index);
+        let votes = |it: &&Thread| matches!(it.request, Request::Barrier(_, true));
+        let count = self.threads.iter().filter(votes).count() as u32;
+        self.threads.iter_mut().for_each(|thread| thread.reply = count);
         self.at_barrier = 0;
         self.warps.iter_mut().for_each(|warp| warp.ready = warp.present);
         Ok(())
@@ -265,7 +268,7 @@ impl Thread {
             Request::Switch => "running".to_owned(),
             Request::Abort => "aborted".to_owned(),
             Request::Pause(site) => format!("spinning at {site}"),
-            Request::Barrier(site) => format!("in a barrier at {site}"),
+            Request::Barrier(site, _) => format!("in a barrier at {site}"),
             Request::Collective { site, mask, operation } => {
                 let name = match operation {
                     Collective::Sync => "warp sync",

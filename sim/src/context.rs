@@ -21,8 +21,13 @@ pub(crate) type Lane = Coroutine<u32, Request, (), DefaultStack>;
 pub(crate) enum Request {
     Switch,
     Pause(Site),
-    Barrier(Site),
-    Collective { site: Site, mask: u32, operation: Collective },
+    /// With this lane's vote.
+    Barrier(Site, bool),
+    Collective {
+        site: Site,
+        mask: u32,
+        operation: Collective,
+    },
     Abort,
 }
 

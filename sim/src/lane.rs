@@ -40,7 +40,13 @@ pub fn block_count() -> u32 {
 /// Waits for every lane of the block to make this same call, and orders their memory accesses.
 #[track_caller]
 pub fn barrier() {
-    suspend(Request::Barrier(Location::caller()));
+    barrier_count(false);
+}
+
+/// A [`barrier`] that returns the number of lanes whose `predicate` holds.
+#[track_caller]
+pub fn barrier_count(predicate: bool) -> u32 {
+    suspend(Request::Barrier(Location::caller(), predicate))
 }
 
 /// Waits for the warp's lanes in `mask` to make this same call, and orders their memory accesses.

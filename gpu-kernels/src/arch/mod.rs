@@ -16,12 +16,22 @@ pub(crate) const fn access_width<T>(wide: bool) -> usize {
     1 << (alignment | 16).trailing_zeros()
 }
 
-/// Which lane a shuffle reads. A lane whose source is outside the warp reads itself.
+/// Which lane a shuffle reads. Only the low five bits count, and a source that takes no part gives garbage.
 #[derive(Clone, Copy)]
 pub(crate) enum Shuffle {
     Index(u32),
     Up(u32),
     Down(u32),
+    Xor(u32),
+}
+
+/// A reduction that a warp can do in one instruction.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub enum Redux {
+    Add,
+    Min,
+    Max,
 }
 
 /// A type that device memory can update in one indivisible step, with relaxed ordering.

@@ -7,12 +7,24 @@ use half::{bf16, f16};
 pub(crate) use libm::{fma as fma_f64, fmaf as fma_f32, sqrt as sqrt_f64, sqrtf as sqrt_f32};
 use warpfold_sim::lane;
 pub(crate) use warpfold_sim::lane::{
-    abort as exit, block_count, block_index, is_running as on_device, pause, thread_index,
+    abort as exit, block_count, block_index, block_size as thread_count, is_running as on_device,
+    pause, thread_index, thread_index as thread_x,
 };
 
-use super::{AtomicInteger, AtomicWord, Shuffle, access_width};
+use super::{AtomicInteger, AtomicWord, Redux, Shuffle, access_width};
 
-const ALL_LANES: u32 = u32::MAX;
+/// The simulator's launches have one dimension, which this folds into three.
+fn unflatten(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
+    [index % width, index / width % height, index / width / height]
+}
+
+pub(crate) fn thread_xyz(size: [u32; 3]) -> [u32; 3] {
+    unflatten(thread_index(), size)
+}
+
+pub(crate) fn block_xyz(size: [u32; 3]) -> [u32; 3] {
+    unflatten(block_index(), size)
+}
 
 pub(crate) fn lane_index() -> u32 {
     thread_index() % 32
@@ -35,31 +47,45 @@ pub(crate) unsafe fn barrier() {
     lane::barrier();
 }
 
-/// Here a thread that exits takes its whole block with it.
 #[track_caller]
-pub(crate) unsafe fn barrier_or_exit(_threads: u32) {
-    lane::barrier();
+pub(crate) unsafe fn barrier_count(predicate: bool) -> u32 {
+    lane::barrier_count(predicate)
 }
 
 #[track_caller]
-pub(crate) unsafe fn sync_warp() {
-    lane::sync_warp(ALL_LANES);
+pub(crate) unsafe fn sync_warp(members: u32) {
+    lane::sync_warp(members);
 }
 
 #[track_caller]
-pub(crate) unsafe fn ballot(predicate: bool) -> u32 {
-    lane::ballot(ALL_LANES, predicate)
+pub(crate) unsafe fn ballot(members: u32, predicate: bool) -> u32 {
+    lane::ballot(members, predicate)
 }
 
 #[track_caller]
-pub(crate) unsafe fn shuffle(value: u32, from: Shuffle) -> u32 {
-    let own = lane_index();
+pub(crate) unsafe fn shuffle(members: u32, value: u32, from: Shuffle) -> u32 {
     let source = match from {
-        Shuffle::Index(lane) => lane % 32,
-        Shuffle::Up(distance) => own.wrapping_sub(distance),
-        Shuffle::Down(distance) => own + distance,
+        Shuffle::Index(lane) => lane,
+        Shuffle::Up(distance) => lane_index().wrapping_sub(distance),
+        Shuffle::Down(distance) => lane_index().wrapping_add(distance),
+        Shuffle::Xor(bits) => lane_index() ^ bits,
     };
-    lane::shuffle(ALL_LANES, value, if source < 32 { source } else { own })
+    lane::shuffle(members, value, source)
+}
+
+#[track_caller]
+pub(crate) unsafe fn match_any(members: u32, value: u32) -> u32 {
+    let mut equal = lane::ballot(members, true);
+    for bit in 0..u32::BITS {
+        let is_set = value >> bit & 1 != 0;
+        let set = lane::ballot(members, is_set);
+        equal &= if is_set { set } else { !set };
+    }
+    equal
+}
+
+pub(crate) unsafe fn redux<T>(_members: u32, _value: T, _how: Redux) -> Option<T> {
+    None
 }
 
 #[inline]

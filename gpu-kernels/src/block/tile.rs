@@ -2,8 +2,9 @@
 
 use core::marker::PhantomData;
 
-use super::Shared;
+use super::Array;
 use crate::arch::{self, access_width};
+use crate::thread::memory::regroup;
 
 /// Items in shared memory, moved one or `N` at a time.
 ///
@@ -22,7 +23,7 @@ impl<T: Copy, const N: usize> Tile<T, N> {
     /// A tile whose threads each own `1 << run_log2` items, at least `N`. `memory` needs room for
     /// them, and for a gap of up to 16 bytes a thread.
     #[inline(always)]
-    pub(crate) fn new(memory: Shared<u8>, run_log2: u32) -> Self {
+    pub(crate) fn new(memory: Array<u8>, run_log2: u32) -> Self {
         Self { base: memory.address(0), run_log2, items: PhantomData }
     }
 
@@ -109,19 +110,19 @@ pub(crate) struct Place<C> {
 impl<C: Copy> Place<C> {
     /// # Safety
     ///
-    /// As for [`Shared::get`].
+    /// As for [`Array::get`].
     #[inline(always)]
     pub(crate) unsafe fn get(self) -> C {
         // SAFETY: the caller's promise.
-        unsafe { arch::load_shared::<C, true>(self.address) }
+        regroup(unsafe { arch::load_shared::<C, true>(self.address) })
     }
 
     /// # Safety
     ///
-    /// As for [`Shared::set`].
+    /// As for [`Array::set`].
     #[inline(always)]
     pub(crate) unsafe fn set(self, items: C) {
         // SAFETY: the caller's promise.
-        unsafe { arch::store_shared::<C, true>(self.address, items) }
+        unsafe { arch::store_shared::<C, true>(self.address, regroup(items)) }
     }
 }

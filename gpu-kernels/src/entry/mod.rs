@@ -10,7 +10,7 @@ pub use self::param::{Param, SliceWire, ValWire};
 use self::param::{fingerprint, mix};
 use crate::arch::{self, unroll};
 use crate::fault::{Alarm, Fault, Report, or_raise};
-use crate::grid::{Grid, Plan, Resources, Scratch, Shape};
+use crate::grid::{Grid, Plan, Scratch, Shape};
 use crate::op::Item;
 use crate::thread::memory::{Words, word_count};
 
@@ -59,9 +59,7 @@ pub type Wire<'a, P> = <<P as Program>::Args<'a> as Param>::Wire;
 /// What the host learns by building a plan.
 #[derive(Clone, Copy, Debug)]
 pub struct Blueprint {
-    /// What the plan needs whatever its arguments.
-    pub resources: Resources,
-    /// What it needs for these.
+    /// What the plan needs for these arguments.
     pub shape: Shape,
     /// Summarizes the types of the arguments and the result, and the resources. A kernel that
     /// computes another value refuses to run.
@@ -88,7 +86,12 @@ impl<P: Program, L: Plan> Facts<P, L> {
 
     const FINGERPRINT: u64 = {
         let types = fingerprint::<<L::Output as Item>::Wire>(P::Args::FINGERPRINT);
-        let block = mix(L::RESOURCES.threads as u64, L::RESOURCES.shared_bytes as u64);
+        let threads = match L::RESOURCES.threads {
+            Some(threads) => threads,
+            None => 0,
+        };
+        assert!(threads == 0 || !P::Args::CAN_RACE, "only a `#[kernel]` can take a `Global`");
+        let block = mix(threads as u64, L::RESOURCES.shared_bytes as u64);
         mix(mix(types, block), Self::REPORTED_WORDS as u64)
     };
 }
@@ -101,7 +104,6 @@ impl<P: Program, L: Plan> Facts<P, L> {
 pub unsafe fn blueprint<'a, P: Program>(args: Wire<'a, P>) -> Result<Blueprint, Fault> {
     fn describe<P: Program, L: Plan>(plan: L) -> Result<Blueprint, Fault> {
         Ok(Blueprint {
-            resources: L::RESOURCES,
             shape: plan.shape()?,
             fingerprint: Facts::<P, L>::FINGERPRINT,
             reported_words: Facts::<P, L>::REPORTED_WORDS,
@@ -150,7 +152,9 @@ unsafe fn run_plan<P: Program, L: Plan>(launch: Launch, build: impl FnOnce() -> 
         }
         let plan = build();
         let shape = or_raise(plan.shape());
-        if shape.blocks > arch::block_count() || shape.mailbox_words > launch.mailbox_words {
+        let is_too_small = shape.geometry.grid[0] > arch::block_count()
+            || shape.mailbox_words > launch.mailbox_words;
+        if L::RESOURCES.threads.is_some() && is_too_small {
             Fault::PlanMismatch.raise();
         }
         if let Some(result) = plan.execute(&grid) {

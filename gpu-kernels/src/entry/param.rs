@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
 use crate::arch;
-use crate::iter::{Atomic, Atomics, Extent, In, InOut, Out, Span, Val};
+use crate::iter::{Atomic, Atomics, Extent, Global, In, InOut, Out, Span, Val};
 use crate::op::{Element, Item, Pair, check_size};
 
 /// What a plan's function can take. A list of them is nested pairs that end in `()`.
@@ -22,6 +22,9 @@ pub unsafe trait Param {
 
     /// Summarizes the layouts that the kernel relies on.
     const FINGERPRINT: u64;
+
+    /// Whether it lets threads race, so that only a hand-written kernel may take it.
+    const CAN_RACE: bool = false;
 
     /// # Safety
     ///
@@ -53,6 +56,7 @@ unsafe impl<T: Element> Param for T {
 unsafe impl<A: Param, B: Param> Param for (A, B) {
     type Wire = Pair<A::Wire, B::Wire>;
     const FINGERPRINT: u64 = mix(A::FINGERPRINT, B::FINGERPRINT);
+    const CAN_RACE: bool = A::CAN_RACE || B::CAN_RACE;
 
     #[inline(always)]
     unsafe fn open(Pair(first, rest): Self::Wire) -> Self {
@@ -89,12 +93,16 @@ impl SliceWire {
     }
 }
 
+/// The kind, in fingerprints, of a [`Global`].
+const GLOBAL: u64 = 6;
+
 macro_rules! slice_params {
-    ($($kind:literal: $Param:ident<$Bound:ident> = |$span:ident| $open:expr;)*) => {$(
+    ($($kind:tt: $Param:ident<$Bound:ident> = |$span:ident| $open:expr;)*) => {$(
         // SAFETY: a `repr(C)` struct of integers.
         unsafe impl<T: $Bound> Param for $Param<'_, T> {
             type Wire = SliceWire;
             const FINGERPRINT: u64 = fingerprint::<T>($kind);
+            const CAN_RACE: bool = $kind == GLOBAL;
 
             #[inline(always)]
             unsafe fn open(wire: SliceWire) -> Self {
@@ -111,6 +119,7 @@ slice_params! {
     2: Out<Element> = |span| Out(span, PhantomData);
     3: InOut<Element> = |span| InOut(Out(span, PhantomData));
     4: Atomics<Atomic> = |span| Atomics(span, PhantomData);
+    GLOBAL: Global<Element> = |span| Global(span, PhantomData);
 }
 
 /// One value, on the device or given directly.

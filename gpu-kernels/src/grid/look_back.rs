@@ -9,7 +9,7 @@
 
 use super::mailbox::Mailbox;
 use crate::arch;
-use crate::block::{Block, Layout, Shared};
+use crate::block::{Array, Block, Layout};
 use crate::op::{Item, merge};
 use crate::warp::LANES;
 
@@ -19,7 +19,7 @@ const MAX_LEVELS: u32 = u32::BITS.div_ceil(DIGIT_BITS);
 /// The shared memory of a look-back.
 #[derive(Clone, Copy)]
 pub(super) struct LookBack<T> {
-    level_totals: Shared<T>,
+    level_totals: Array<T>,
 }
 
 impl<T: Item> LookBack<T> {
@@ -27,8 +27,8 @@ impl<T: Item> LookBack<T> {
         Self { level_totals: layout.array(MAX_LEVELS) }
     }
 
-    pub(super) const fn mailbox_words(tiles: u32) -> u64 {
-        Mailbox::words_for::<T>(tiles as u64 + (tiles / (LANES - 1)) as u64)
+    pub(super) const fn mailbox_words(tiles: u64) -> u64 {
+        Mailbox::words_for::<T>(tiles.saturating_add(tiles / (LANES as u64 - 1)))
     }
 
     /// Sends this tile's `total`, and returns the total of the tiles before it to every thread.
@@ -66,7 +66,8 @@ impl<T: Item> LookBack<T> {
                 } else {
                     None
                 };
-                if let (0, Some(left)) = (lane, block.warp().reduce(left, &op)) {
+                let left = block.warp().inclusive_scan_some(left, &op);
+                if let Some(left) = left.filter(|_| lane == LANES - 1) {
                     // SAFETY: one writer a level, and the barrier below comes before the reads.
                     unsafe { self.level_totals.set(level, left) }
                     if tile.trailing_ones() >= (level + 1) * DIGIT_BITS {

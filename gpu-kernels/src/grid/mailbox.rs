@@ -68,7 +68,7 @@ pub(super) struct Mailbox {
 impl Mailbox {
     /// The words that hold `count` values.
     pub(super) const fn words_for<T>(count: u64) -> u64 {
-        count * word_count::<T>() as u64
+        count.saturating_mul(word_count::<T>() as u64)
     }
 
     /// # Safety

@@ -1,18 +1,26 @@
 //! The device-wide algorithms. Each is a [`Plan`] that runs in one launch.
 
+mod carry;
+mod geometry;
+mod hand_written;
 mod look_back;
 mod mailbox;
+mod nested;
 mod reduce;
 mod scan;
+mod scope;
 mod staging;
 mod transform;
 mod tuning;
 
+pub use self::geometry::{Dimensions, Geometry, Place};
+pub use self::hand_written::{Provided, hand_written};
 use self::mailbox::{Mailbox, Ticket};
 pub use self::reduce::Reduce;
 pub use self::scan::{Scan, ScanInto};
+pub use self::scope::{Alone, Done, Scope, Team, Together, Workspace};
 pub use self::transform::Transform;
-use crate::block::{Block, Layout, Shared};
+use crate::block::{Array, Block, Layout};
 use crate::fault::{Alarm, Fault};
 use crate::op::Item;
 
@@ -40,13 +48,25 @@ pub unsafe trait Plan: Sized {
     #[doc(hidden)]
     fn shape(&self) -> Result<Shape, Fault>;
 
-    /// Runs the plan. Exactly one thread of the grid gets the result.
+    /// Runs the plan. Exactly one thread of the grid gets a result that has any size.
     ///
     /// # Safety
     ///
     /// Every thread of such a grid calls this once.
     #[doc(hidden)]
     unsafe fn execute(self, grid: &Grid) -> Option<Self::Output>;
+
+    /// Runs the plan inside a hand-written kernel, with no launch.
+    ///
+    /// ```
+    /// use warpfold_kernels::prelude::*;
+    ///
+    /// fn normalize(block: Block, workspace: &mut Workspace, row: Global<f32>) {
+    ///     let sum = row.source().sum().run_by(block.together(workspace)).unwrap().result;
+    ///     row.in_place().update(|x| x / sum).run_by(block.together(workspace)).unwrap();
+    /// }
+    /// ```
+    fn run_by(self, scope: impl Scope) -> Result<Done<Self::Output>, Fault>;
 
     /// Calls a closure on the result, on the device.
     ///
@@ -66,9 +86,9 @@ pub unsafe trait Plan: Sized {
 /// What a plan needs whatever its arguments.
 #[derive(Clone, Copy, Debug)]
 pub struct Resources {
-    /// The threads in each block.
-    pub threads: u32,
-    /// The dynamic shared memory of each block.
+    /// The threads in each block, or `None` for a hand-written kernel, whose launch says.
+    pub threads: Option<u32>,
+    /// The least dynamic shared memory of each block.
     pub shared_bytes: u32,
     /// Whether blocks send each other messages.
     pub uses_mailbox: bool,
@@ -76,17 +96,28 @@ pub struct Resources {
     pub result_is_last: bool,
 }
 
-/// What a plan needs for its arguments. Neither number falls as lengths grow.
+/// What a plan needs for its arguments. Nothing in it shrinks as lengths grow.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
-    /// The blocks to launch, at least one.
-    pub blocks: u32,
+    /// The blocks and threads to launch.
+    pub geometry: Geometry,
+    /// The dynamic shared memory of each block.
+    pub shared_bytes: u32,
     /// The 64-bit words of mailbox.
     pub mailbox_words: u64,
 }
 
-/// The most blocks that a launch can have.
-const MAX_BLOCKS: u64 = i32::MAX as u64;
+impl Resources {
+    /// The shape of an algorithm with these resources and at least one block.
+    #[inline(always)]
+    fn shape(self, blocks: u64, mailbox_words: u64) -> Result<Shape, Fault> {
+        if blocks > Geometry::MAX_BLOCKS.into() {
+            return Err(Fault::TooLong);
+        }
+        let geometry = Geometry::new(blocks as u32, self.threads.unwrap_or(0));
+        Ok(Shape { geometry, shared_bytes: self.shared_bytes, mailbox_words })
+    }
+}
 
 /// Device memory that the successive jobs of one stream or graph share. It starts zeroed, and
 /// every job leaves it ready for the next, even one that fails.
@@ -112,7 +143,7 @@ pub struct Grid {
 impl Grid {
     /// The start of every plan's shared memory: where thread 0 shows the ticket that it drew, and
     /// the layout of the rest.
-    const fn shared_header() -> (Shared<u64>, Layout) {
+    const fn shared_header() -> (Array<u64>, Layout) {
         let mut layout = Layout::after(Alarm::SHARED_BYTES);
         (layout.array(1), layout)
     }
@@ -130,10 +161,11 @@ impl Grid {
     ) -> Self {
         // SAFETY: the caller's promise.
         unsafe {
-            let block = Block::current(resources.threads);
+            let block =
+                resources.threads.map_or(Block::current(), |threads| Block::along_x(threads));
             let draws = resources.uses_mailbox && !Self::is_one_block() && block.thread() == 0;
             let drawn = if draws { Ticket::draw(&raw mut (*scratch).tickets) } else { 0 };
-            alarm.install();
+            alarm.install(block.thread());
             Self { block, alarm, scratch, mailbox_words, drawn }
         }
     }
@@ -142,11 +174,6 @@ impl Grid {
     #[inline(always)]
     fn is_one_block() -> bool {
         crate::arch::block_count() == 1
-    }
-
-    #[inline(always)]
-    fn is_first_thread(&self) -> bool {
-        crate::arch::block_index() == 0 && self.block.thread() == 0
     }
 
     /// This block's place in the order in which blocks started, and the launch's mailbox.
@@ -192,5 +219,11 @@ unsafe impl<P: Plan, U: Item, F: FnOnce(P::Output) -> U> Plan for MapOutput<P, F
     unsafe fn execute(self, grid: &Grid) -> Option<U> {
         // SAFETY: the caller's promise.
         unsafe { self.plan.execute(grid) }.map(self.f)
+    }
+
+    #[inline(always)]
+    fn run_by(self, scope: impl Scope) -> Result<Done<U>, Fault> {
+        let Done { result, items } = self.plan.run_by(scope)?;
+        Ok(Done { result: (self.f)(result), items })
     }
 }

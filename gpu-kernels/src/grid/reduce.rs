@@ -6,7 +6,7 @@
 
 use super::mailbox::Mailbox;
 use super::tuning::{self, with_sizes};
-use super::{Grid, Plan, Resources, Shape};
+use super::{Done, Grid, Plan, Resources, Scope, Shape, nested};
 use crate::arch::{self, unroll};
 use crate::block::Storage;
 use crate::fault::{Fault, or_raise};
@@ -48,16 +48,18 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     const SHARED: (Storage<R::Acc>, u32) = {
         check_size::<R::Acc>();
         let (_, mut layout) = Grid::shared_header();
-        (Storage::new(&mut layout, THREADS), layout.bytes())
+        // SAFETY: these are the plan's resources.
+        (unsafe { Storage::new(&mut layout, THREADS) }, layout.bytes())
     };
 
-    /// Extends `acc` by the `count` rows that this lane has in the batch at `start`.
+    /// Extends `acc` by the `count` rows that this lane has in the batch at `start`. In a `FULL`
+    /// batch every lane has them all. To keep the order, the last lane holds the warp's `acc`.
     ///
     /// # Safety
     ///
     /// The whole warp calls this, and the rows are its own in the source.
     #[inline(always)]
-    unsafe fn fold_batch<const N: usize, const ROWS: usize>(
+    unsafe fn fold_batch<const N: usize, const ROWS: usize, const FULL: bool>(
         &self,
         warp: Warp,
         mut acc: Option<R::Acc>,
@@ -74,7 +76,11 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
             unroll!(ROWS, |row| if const { !R::COMMUTES } {
                 let own =
                     if batch.has(row) { Some(reducer.fold(None, batch.items(row))) } else { None };
-                acc = merge(acc, warp.reduce(own, op).filter(|_| warp.lane() == 0), op);
+                let total = match own {
+                    Some(own) if FULL => Some(warp.reduce(own, op)),
+                    _ => warp.inclusive_scan_some(own, op),
+                };
+                acc = merge(acc, total.filter(|_| warp.lane() == LANES - 1), op);
             } else if batch.has(row) {
                 acc = Some(reducer.fold(acc, batch.items(row)));
             });
@@ -100,13 +106,17 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         unsafe {
             while next + Self::BATCH_LEN <= end {
                 arch::keep_loop_rolled();
-                acc = self.fold_batch::<N, ROWS>(warp, acc, next, ROWS as u32);
+                acc = self.fold_batch::<N, ROWS, true>(warp, acc, next, ROWS as u32);
                 next += Self::STEP;
             }
             if next < end {
                 let left = (end - next) as u32;
                 let count = (left / N as u32 + (LANES - 1) - warp.lane()) / LANES;
-                acc = self.fold_batch::<N, ROWS>(warp, acc, next, count);
+                acc = self.fold_batch::<N, ROWS, false>(warp, acc, next, count);
+                if const { !R::COMMUTES } {
+                    // The total so far goes before the items that the first lanes take.
+                    acc = warp.shuffle(acc, LANES - 1).filter(|_| warp.lane() == 0);
+                }
                 let index = left - left % N as u32 + warp.lane();
                 if index < left {
                     let item = item_at(&self.source, next + u64::from(index));
@@ -124,7 +134,7 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     /// All those blocks have started, and each sends its total to the slot of its index.
     #[inline(always)]
     unsafe fn fold_totals(&self, mailbox: Mailbox, block_span: u64, len: u64) -> Option<R::Acc> {
-        let first = arch::thread_index() * TOTALS_PER_THREAD as u32;
+        let first = arch::thread_x() * TOTALS_PER_THREAD as u32;
         let slots: [_; TOTALS_PER_THREAD] = thread::array(|index| {
             let block = first + index as u32;
             // SAFETY: the shape has a slot for each block that has items.
@@ -145,7 +155,7 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
     type Output = R::Output;
 
     const RESOURCES: Resources = Resources {
-        threads: THREADS,
+        threads: Some(THREADS),
         shared_bytes: Self::SHARED.1,
         uses_mailbox: true,
         result_is_last: true,
@@ -158,12 +168,12 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
             return Err(Fault::TooLong);
         }
         let blocks = len.div_ceil(WARPS * Self::BATCH_LEN).clamp(1, MAX_BLOCKS);
-        Ok(Shape { blocks: blocks as u32, mailbox_words: Mailbox::words_for::<R::Acc>(blocks) })
+        Self::RESOURCES.shape(blocks, Mailbox::words_for::<R::Acc>(blocks))
     }
 
     #[inline(always)]
     unsafe fn execute(self, grid: &Grid) -> Option<R::Output> {
-        let (block, (storage, _)) = (grid.block, Self::SHARED);
+        let (block, (mut storage, _)) = (grid.block, Self::SHARED);
         let op = |left, right| self.reducer.combine(left, right);
         let len = or_raise(self.source.extent()).len;
         let turns = if R::COMMUTES { 1 } else { len.div_ceil(Self::GRID_LEN) };
@@ -178,13 +188,13 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
                 self.fold_batches::<N, ROWS>(block.warp(), start, end)
             })
         };
-        let mut total = block.reduce_to_first(storage, own, op);
+        let mut total = block.reduce_some(&mut storage, own, op);
 
         if !Grid::is_one_block() {
             // SAFETY: the whole block is here, and the last to start knows that all others have.
             let totals = unsafe {
                 let (place, mailbox) = grid.check_in();
-                if let Some(total) = total {
+                if let (0, Some(total)) = (block.thread(), total) {
                     mailbox.slot(arch::block_index()).send(total);
                 }
                 if place != arch::block_count() - 1 {
@@ -192,8 +202,13 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
                 }
                 self.fold_totals(mailbox, WARPS * warp_span, len)
             };
-            total = block.reduce_to_first(storage, totals, op);
+            total = block.reduce_some(&mut storage, totals, op);
         }
         if block.thread() == 0 { Some(or_raise(self.reducer.finish(total))) } else { None }
+    }
+
+    #[inline(always)]
+    fn run_by(self, scope: impl Scope) -> Result<Done<R::Output>, Fault> {
+        nested::reduce(scope, &self.source, &self.reducer)
     }
 }

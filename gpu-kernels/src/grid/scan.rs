@@ -1,17 +1,17 @@
 //! Scan in one pass: each block stages a tile in shared memory, folds it, learns the total of the
 //! tiles before it by [looking back](super::look_back), scans it and writes it out.
 
+use super::carry::Carry;
 use super::look_back::LookBack;
 use super::staging::{drain, stage};
 use super::tuning::{self, with_sizes};
-use super::{Grid, MAX_BLOCKS, Plan, Resources, Shape};
-use crate::arch::{self, unroll};
+use super::{Done, Grid, Plan, Resources, Scope, Shape, nested};
+use crate::arch;
 use crate::block::tile::{Part, Run, Tile};
-use crate::block::{Shared, Storage};
+use crate::block::{Array, Storage};
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Footprint, Map, Sink, Source, Val};
 use crate::op::{Item, Scanner, check_size, merge};
-use crate::thread;
 use crate::warp::LANES;
 
 /// The warps of a block, unless its items are longer than a run.
@@ -71,7 +71,7 @@ pub struct ScanInto<S: Source, O, K, const EXCLUSIVE: bool> {
 struct SharedMemory<A> {
     storage: Storage<A>,
     look_back: LookBack<A>,
-    tile: Shared<u8>,
+    tile: Array<u8>,
     bytes: u32,
 }
 
@@ -95,7 +95,8 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
         check_size::<O::Acc>();
         let (_, mut layout) = Grid::shared_header();
         let tile_bytes = Self::THREADS * (Self::MAX_RUN * size_of::<T>() + 16) as u32;
-        let storage = Storage::new(&mut layout, Self::THREADS);
+        // SAFETY: these are the plan's resources.
+        let storage = unsafe { Storage::new(&mut layout, Self::THREADS) };
         let (look_back, tile) = (LookBack::new(&mut layout), layout.array(tile_bytes));
         SharedMemory { storage, look_back, tile, bytes: layout.bytes() }
     };
@@ -145,35 +146,20 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
         prefix: Option<O::Acc>,
         ends_input: bool,
     ) {
-        let mut carry = Carry { prefix, overflows: false, overflowed: false };
+        let mut carry = Carry::<_, EXCLUSIVE>::new(&self.op, prefix);
         // SAFETY: the caller's promise.
         unsafe {
-            run.each_chunk(|chunk| chunk.set(self.scan_chunk(&mut carry, chunk.get())));
-            run.each_leftover(|item| item.set(self.scan_chunk(&mut carry, item.get())));
+            run.each_chunk(|chunk| chunk.set(carry.scan(&self.op, chunk.get())));
+            run.each_leftover(|item| item.set(carry.scan(&self.op, item.get())));
         }
-        // An exclusive scan does not write the total.
-        if carry.overflowed || (carry.overflows && !(EXCLUSIVE && ends_input)) {
+        if !carry.fits(ends_input) {
             Fault::Overflow.raise();
         }
     }
 
     #[inline(always)]
-    fn scan_chunk<const N: usize>(&self, carry: &mut Carry<O::Acc>, items: [T; N]) -> [T; N] {
-        let op = &self.op;
-        let lifted: [_; N] = thread::array(|index| op.lift(items[index]));
-        let after = thread::inclusive_scan(carry.prefix, lifted, |a, b| op.combine(a, b));
-        let before = |index| if index == 0 { carry.prefix } else { Some(after[index - 1]) };
-        unroll!(N, |index| {
-            carry.overflowed |= carry.overflows;
-            carry.overflows =
-                before(index).is_some_and(|prefix| op.overflows(prefix, items[index]));
-        });
-        let prefixes = thread::array(|index| match before(index) {
-            Some(before) if EXCLUSIVE => op.lower(before),
-            _ => op.lower(after[index]),
-        });
-        carry.prefix = Some(after[N - 1]);
-        prefixes
+    fn init(&self) -> Option<O::Acc> {
+        Some(self.op.lift(self.init?.get()))
     }
 
     /// # Safety
@@ -181,7 +167,7 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
     /// As for [`Plan::execute`].
     #[inline(always)]
     unsafe fn scan_tile<const N: usize, const ROWS: usize>(&self, grid: &Grid) {
-        let (block, SharedMemory { storage, look_back, tile: memory, .. }) =
+        let (block, SharedMemory { mut storage, look_back, tile: memory, .. }) =
             (grid.block, Self::SHARED);
         let op = |left, right| self.op.combine(left, right);
         let len = or_raise(self.len());
@@ -210,29 +196,20 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
 
             stage::<S, N, ROWS>(block.warp(), &self.source, first, tile, part);
             block.warp().sync();
-            let (before_run, total) = block.exclusive_scan(storage, self.fold_run(run), op);
+            let (before_run, total) =
+                block.exclusive_scan_some(&mut storage, self.fold_run(run), op);
             let before_tile = match total {
                 Some(total) if !Grid::is_one_block() => {
                     look_back.prefix(block, mailbox, (place, arch::block_count()), total, op)
                 }
                 _ => None,
             };
-            let init = self.init.map(|init| self.op.lift(init.get()));
-            let prefix = merge(merge(init, before_tile, op), before_run, op);
+            let prefix = merge(merge(self.init(), before_tile, op), before_run, op);
             self.scan_run(run, prefix, first + u64::from(own.end) == len);
             block.warp().sync();
             drain(block.warp(), &self.sink, first, tile, part);
         }
     }
-}
-
-/// What a thread carries from chunk to chunk of its run.
-struct Carry<A> {
-    prefix: Option<A>,
-    /// Whether `prefix` does not fit.
-    overflows: bool,
-    /// Whether an earlier one did not.
-    overflowed: bool,
 }
 
 // SAFETY: see `scan_tile`. A warp reads its part of the source before it writes that of the sink.
@@ -242,7 +219,7 @@ unsafe impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLU
     type Output = ();
 
     const RESOURCES: Resources = Resources {
-        threads: Self::THREADS,
+        threads: Some(Self::THREADS),
         shared_bytes: Self::SHARED.bytes,
         uses_mailbox: true,
         result_is_last: false,
@@ -253,11 +230,7 @@ unsafe impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLU
         let len = self.len()?;
         let tiles = |run: usize| len.div_ceil(u64::from(Self::THREADS) * run as u64);
         let blocks = tiles(Self::MAX_RUN).max(tiles(Self::MIN_RUN).clamp(1, SPREAD_TILES));
-        if blocks > MAX_BLOCKS {
-            return Err(Fault::TooLong);
-        }
-        let blocks = blocks as u32;
-        Ok(Shape { blocks, mailbox_words: LookBack::<O::Acc>::mailbox_words(blocks) })
+        Self::RESOURCES.shape(blocks, LookBack::<O::Acc>::mailbox_words(blocks))
     }
 
     #[inline(always)]
@@ -268,6 +241,11 @@ unsafe impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLU
                 self.scan_tile::<N, ROWS>(grid)
             });
         }
-        grid.is_first_thread().then_some(())
+        None
+    }
+
+    #[inline(always)]
+    fn run_by(self, scope: impl Scope) -> Result<Done<()>, Fault> {
+        nested::scan::<_, _, _, EXCLUSIVE>(scope, &self.source, (&self.op, self.init()), &self.sink)
     }
 }

@@ -1,7 +1,7 @@
 //! Element-wise work: each block moves one tile from the source to the sink.
 
 use super::tuning::{self, with_sizes};
-use super::{Grid, MAX_BLOCKS, Plan, Resources, Shape};
+use super::{Done, Grid, Plan, Resources, Scope, Shape, nested};
 use crate::arch::{self, unroll};
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Batch, Rows, Sink, Source, item_at};
@@ -69,7 +69,7 @@ unsafe impl<S: Source, K: Sink<S::Item>> Plan for Transform<S, K> {
     type Output = ();
 
     const RESOURCES: Resources = Resources {
-        threads: THREADS,
+        threads: Some(THREADS),
         shared_bytes: Grid::shared_header().1.bytes(),
         uses_mailbox: false,
         result_is_last: false,
@@ -77,11 +77,7 @@ unsafe impl<S: Source, K: Sink<S::Item>> Plan for Transform<S, K> {
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
-        let blocks = self.len()?.div_ceil(Self::TILE_LEN).max(1);
-        if blocks > MAX_BLOCKS {
-            return Err(Fault::TooLong);
-        }
-        Ok(Shape { blocks: blocks as u32, mailbox_words: 0 })
+        Self::RESOURCES.shape(self.len()?.div_ceil(Self::TILE_LEN).max(1), 0)
     }
 
     #[inline(always)]
@@ -92,6 +88,11 @@ unsafe impl<S: Source, K: Sink<S::Item>> Plan for Transform<S, K> {
                 self.move_tile::<N, ROWS>(grid.block.thread());
             });
         }
-        grid.is_first_thread().then_some(())
+        None
+    }
+
+    #[inline(always)]
+    fn run_by(self, scope: impl Scope) -> Result<Done<()>, Fault> {
+        nested::transform(scope, &self.source, &self.sink)
     }
 }

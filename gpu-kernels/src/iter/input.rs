@@ -1,7 +1,7 @@
 //! Buffers as sources.
 
 use core::marker::PhantomData;
-use core::ops::Index;
+use core::ops::{Index, Range};
 
 use super::{Extent, Footprint, Pure, Rows, Source};
 use crate::arch::{self, unroll};
@@ -17,6 +17,18 @@ pub(crate) struct Span<T> {
 }
 
 impl<T> Span<T> {
+    #[inline(always)]
+    pub(crate) fn new(first: *mut T, len: u64) -> Self {
+        Self { first, extent: Extent::exactly(len) }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn slice(&self, Range { start, end }: Range<u64>) -> Self {
+        assert!(start <= end && end <= self.extent.len, "out of range for the buffer");
+        Self::new(self.first.wrapping_add(start as usize), end - start)
+    }
+
     #[inline(always)]
     pub(crate) fn chunk<const N: usize>(&self, first: u64) -> *mut [T; N] {
         self.first.wrapping_add(first as usize).cast()
@@ -56,6 +68,13 @@ impl<'a, T: Element> In<'a, T> {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Part of the buffer. Panics if `range` is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn slice(self, range: Range<u64>) -> Self {
+        Self(self.0.slice(range), PhantomData)
     }
 
     /// The elements, to search or iterate over in a closure.
@@ -111,7 +130,7 @@ macro_rules! buffer_sources {
                 row: usize,
                 _first: u64,
             ) -> [T; N] {
-                loaded[row]
+                memory::regroup(loaded[row])
             }
 
             #[inline(always)]

@@ -66,6 +66,10 @@ pub trait Reducer<T: Copy>: Operator<T> {
 
 /// An operator that a scan can use.
 pub trait Scanner<T: Copy>: Operator<T> {
+    /// Whether combining rounds. A thread then sums its own items apart from their prefix, where
+    /// small ones would be lost one by one.
+    const ROUNDS: bool = false;
+
     /// A prefix, as the scan writes it.
     fn lower(&self, prefix: Self::Acc) -> T;
 

@@ -5,12 +5,15 @@ use core::ops::Add;
 use half::{bf16, f16};
 
 use super::{Element, zeroed};
-use crate::arch;
+use crate::arch::{self, Redux};
 
 /// A primitive number, with the arithmetic of its prefix sums.
 pub trait Number: Element + PartialOrd {
     /// A running sum: the type itself, but `f32` for `f16` and `bf16`.
     type Running: Element;
+
+    /// Whether this is a float.
+    const IS_FLOAT: bool;
 
     /// What changes nothing when added: 0, or for floats -0.0.
     const NEUTRAL: Self;
@@ -35,6 +38,21 @@ pub trait Integer: Number<Running = Self> + Ord {
 
     /// How far `end` is above this value, if that fits.
     fn distance_to(self, end: Self) -> Option<u64>;
+
+    /// The value's 32-bit words, from the least significant.
+    #[doc(hidden)]
+    fn word(self, index: usize) -> u32;
+
+    /// One step of a reduction that a warp can do in one instruction.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn combine(how: Redux, left: Self, right: Self) -> Self {
+        match how {
+            Redux::Add => Self::overflowing_add(left, right).0,
+            Redux::Min => Ord::min(left, right),
+            Redux::Max => Ord::max(left, right),
+        }
+    }
 }
 
 /// What [`Sum`](super::Sum) can add up: a number, or an array of numbers field by field.
@@ -72,6 +90,7 @@ macro_rules! integers {
     ($($type:ty),*) => {$(
         impl Number for $type {
             type Running = Self;
+            const IS_FLOAT: bool = false;
             const NEUTRAL: Self = 0;
 
             #[inline(always)]
@@ -100,6 +119,11 @@ macro_rules! integers {
             }
 
             #[inline(always)]
+            fn word(self, index: usize) -> u32 {
+                (self >> (32 * index)) as u32
+            }
+
+            #[inline(always)]
             fn forward(self, count: u64) -> Self {
                 self.wrapping_add(count as Self)
             }
@@ -118,6 +142,7 @@ macro_rules! floats {
     ($($type:ty as $running:ty: $neutral:expr, $widen:expr, $narrow:expr;)*) => {$(
         impl Number for $type {
             type Running = $running;
+            const IS_FLOAT: bool = true;
             const NEUTRAL: Self = $neutral;
 
             #[inline(always)]

@@ -68,6 +68,8 @@ impl<T: Number> Reducer<T> for RunningSum<false> {
 }
 
 impl<T: Number, const EXACT: bool> Scanner<T> for RunningSum<EXACT> {
+    const ROUNDS: bool = T::IS_FLOAT;
+
     #[inline(always)]
     fn lower(&self, prefix: T::Running) -> T {
         T::from_running(prefix)

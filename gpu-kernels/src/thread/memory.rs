@@ -71,21 +71,46 @@ unsafe fn load_shifted<C, Unit: Copy>(from: *const C) -> C {
     }
 }
 
+/// Passes a chunk between its two views: words in accesses, and items.
+///
+/// Where items straddle words, as those of 3 bytes do, LLVM keeps the chunk in registers only if it
+/// is copied byte by byte in between.
+#[inline(always)]
+pub(crate) fn regroup<C: Copy>(chunk: C) -> C {
+    if const {
+        align_of::<C>() >= 4
+            || size_of::<C>().is_power_of_two()
+            || !size_of::<C>().is_multiple_of(4)
+    } {
+        return chunk;
+    }
+    let mut copy = MaybeUninit::<C>::uninit();
+    let from = (&raw const chunk).cast::<MaybeUninit<u8>>();
+    let to = copy.as_mut_ptr().cast::<MaybeUninit<u8>>();
+    // SAFETY: copies each byte of a `C`.
+    unsafe {
+        unroll!(size_of::<C>() / 4, |word| {
+            unroll!(4, |byte| to.add(4 * word + byte).write(from.add(4 * word + byte).read()));
+        });
+        copy.assume_init()
+    }
+}
+
 /// Loads a chunk at any address that suits its elements, with no check if it is known to be `ALIGNED`.
 ///
 /// # Safety
 ///
 /// As for [`arch::load_global`].
 #[inline(always)]
-pub(crate) unsafe fn load<C, const ALIGNED: bool>(from: *const C) -> C {
+pub(crate) unsafe fn load<C: Copy, const ALIGNED: bool>(from: *const C) -> C {
     // SAFETY: the caller's promise, and the check.
-    unsafe {
+    regroup(unsafe {
         if ALIGNED || is_aligned(from) {
             arch::load_global::<C, true>(from)
         } else {
             load_unaligned(from)
         }
-    }
+    })
 }
 
 /// Stores a chunk at any address that suits its elements, with no check if it is known to be `ALIGNED`.
@@ -95,6 +120,7 @@ pub(crate) unsafe fn load<C, const ALIGNED: bool>(from: *const C) -> C {
 /// As for [`arch::store_global`].
 #[inline(always)]
 pub(crate) unsafe fn store<C: Copy, const ALIGNED: bool>(to: *mut C, chunk: C) {
+    let chunk = regroup(chunk);
     // SAFETY: the caller's promise, and the check.
     unsafe {
         if ALIGNED || is_aligned(to) {

@@ -1,9 +1,13 @@
 //! What one thread does with an array in its registers.
 
+mod accumulate;
+mod bits;
 pub(crate) mod memory;
 
 use core::mem::MaybeUninit;
 
+pub use self::accumulate::{Accumulate, accumulate};
+pub use self::bits::{all_bits, any_bit};
 use crate::arch::unroll;
 
 /// [`core::array::from_fn`], unrolled so that the array can stay in registers.
@@ -19,6 +23,44 @@ pub fn array<T, const N: usize>(mut item: impl FnMut(usize) -> T) -> [T; N] {
     unroll!(N, |index| unsafe { first.add(index).write(item(index)) });
     // SAFETY: every item has been written.
     unsafe { items.assume_init() }
+}
+
+/// `op` of each pair of items.
+///
+/// ```
+/// assert_eq!(warpfold_kernels::thread::zip_with([1, 5], [4, 2], i32::max), [4, 5]);
+/// ```
+#[inline(always)]
+pub fn zip_with<A: Copy, B: Copy, C, const N: usize>(
+    left: [A; N],
+    right: [B; N],
+    op: impl Fn(A, B) -> C,
+) -> [C; N] {
+    array(|index| op(left[index], right[index]))
+}
+
+/// Combines one or more items, from the left.
+///
+/// ```
+/// assert_eq!(warpfold_kernels::thread::reduce([1, 2, 3], |a, b| 10 * a + b), 123);
+/// ```
+#[inline(always)]
+pub fn reduce<T: Copy, const N: usize>(items: [T; N], op: impl Fn(T, T) -> T) -> T {
+    inclusive_scan(None, items, op)[N - 1]
+}
+
+/// For each item, `prefix` combined with the items before it.
+///
+/// ```
+/// assert_eq!(warpfold_kernels::thread::exclusive_scan(10, [1, 2, 3], |a, b| a + b), [10, 11, 13]);
+/// ```
+#[inline(always)]
+pub fn exclusive_scan<T: Copy, const N: usize>(
+    prefix: T,
+    items: [T; N],
+    op: impl Fn(T, T) -> T,
+) -> [T; N] {
+    inclusive_scan(None, array(|index| if index == 0 { prefix } else { items[index - 1] }), op)
 }
 
 /// Each item combined with `prefix` and with the items before it.

@@ -1,174 +1,192 @@
-//! Collectives of the 32 threads of a warp.
+//! Collectives of the threads of a warp, or of some of them.
+
+mod combine;
 
 use core::mem::MaybeUninit;
 
 use crate::arch::{self, Shuffle, unroll};
-use crate::op::Item;
+use crate::op::{Integer, Item};
 use crate::thread::memory::{Words, word_count};
 
-/// The number of lanes in a warp.
+/// The number of lanes in a full warp.
 pub const LANES: u32 = 32;
 
-/// One thread's handle on its warp.
+/// One thread's handle on consecutive lanes that work together: a warp, or a *logical warp* that
+/// [`split`](Self::split), [`segments`](Self::segments) or [`first`](Self::first) cuts from one.
 ///
-/// Reductions and scans take an `Option`, so that any lanes can sit out and no identity is needed.
-/// Operands keep their lane order.
+/// All its lanes make the same calls in the same order. Operators need only be associative, and see
+/// only real operands, in lane order.
+///
+/// ```
+/// use warpfold_kernels::warp::Warp;
+///
+/// /// Each lane's share of its row's total, for rows of 8 lanes.
+/// fn share_of_row(warp: Warp, weight: f32) -> f32 {
+///     weight / warp.split(8).reduce(weight, |a, b| a + b)
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Warp {
     lane: u32,
+    lanes: u32,
+    /// The hardware's number for lane 0.
+    first: u32,
+    /// The hardware's lanes that take part. It may name lanes past the end of the block.
+    members: u32,
+    /// Whether `lanes` is a power of two and `first` a multiple of it, and the compiler can tell.
+    is_regular: bool,
 }
 
 impl Warp {
-    /// The calling thread's warp.
-    ///
     /// # Safety
     ///
-    /// The caller is a thread of a kernel, and all 32 lanes make the same sequence of collective
-    /// calls, each with the same types.
+    /// The caller is that lane of a warp of so many, all of which make the same calls.
     #[inline(always)]
-    pub unsafe fn current() -> Self {
-        Self { lane: arch::thread_index() % LANES }
+    pub(crate) unsafe fn new(lane: u32, lanes: u32) -> Self {
+        Self { lane, lanes, first: 0, members: u32::MAX, is_regular: lanes == LANES }
     }
 
-    /// This thread's index in the warp.
+    /// This thread's index, from 0.
     #[inline(always)]
     pub fn lane(self) -> u32 {
         self.lane
     }
 
-    /// Waits for the warp, and makes each lane's stores visible to the others.
+    /// The number of lanes: 32, but fewer in a logical warp or at the end of a block.
+    #[inline(always)]
+    pub fn lanes(self) -> u32 {
+        self.lanes
+    }
+
+    /// The lanes from `start` to `end`, among which is this one.
+    #[inline(always)]
+    fn part(self, start: u32, end: u32) -> Self {
+        let (first, lanes) = (self.first + start, end - start);
+        let members = low_bits(lanes) << first;
+        Self { lane: self.lane - start, lanes, first, members, is_regular: false }
+    }
+
+    /// Cuts the lanes into logical warps of `lanes` each, the last perhaps shorter, and returns this
+    /// thread's.
+    ///
+    /// # Panics
+    ///
+    /// If `lanes` is zero.
+    #[inline(always)]
+    #[track_caller]
+    pub fn split(self, lanes: u32) -> Self {
+        let start = self.lane / lanes * lanes;
+        if self.is_regular && self.lanes.is_multiple_of(lanes) {
+            return Self { lanes, is_regular: true, ..self.part(start, start + lanes) };
+        }
+        self.part(start, self.lanes.min(start.saturating_add(lanes)))
+    }
+
+    /// Cuts the lanes into logical warps before each lane whose `head` is true, and returns this
+    /// thread's.
+    #[inline(always)]
+    pub fn segments(self, head: bool) -> Self {
+        let heads = self.ballot(head) | 1;
+        let up_to_here = low_bits(self.lane + 1);
+        let end = (heads & !up_to_here).trailing_zeros().min(self.lanes);
+        self.part((heads & up_to_here).ilog2(), end)
+    }
+
+    /// The first `count` lanes as a logical warp, or `None` in the others, which then need no value.
+    #[inline(always)]
+    pub fn first(self, count: u32) -> Option<Self> {
+        if self.lane < count { Some(self.part(0, count.min(self.lanes))) } else { None }
+    }
+
+    /// Waits for the other lanes, and makes each one's stores visible to all.
     #[inline(always)]
     #[track_caller]
     pub fn sync(self) {
-        // SAFETY: the promise of `current`.
-        unsafe { arch::sync_warp() }
+        // SAFETY: all members make this call.
+        unsafe { arch::sync_warp(self.members) }
     }
 
     /// Each lane's predicate, as one bit a lane.
     #[inline(always)]
     #[track_caller]
     pub fn ballot(self, predicate: bool) -> u32 {
-        // SAFETY: the promise of `current`.
-        unsafe { arch::ballot(predicate) }
+        // SAFETY: all members make this call.
+        (unsafe { arch::ballot(self.members, predicate) } & self.members) >> self.first
     }
 
-    /// The value of lane `lane % 32`.
+    /// Whether the predicate is true in some lane.
+    #[inline(always)]
+    #[track_caller]
+    pub fn any(self, predicate: bool) -> bool {
+        self.ballot(predicate) != 0
+    }
+
+    /// Whether the predicate is true in every lane.
+    #[inline(always)]
+    #[track_caller]
+    pub fn all(self, predicate: bool) -> bool {
+        !self.any(!predicate)
+    }
+
+    /// The lanes whose key equals this lane's, as one bit a lane.
+    #[inline(always)]
+    pub fn matching<T: Integer>(self, key: T) -> u32 {
+        let mut equal = self.members;
+        // SAFETY: all members make this call.
+        unroll!(word_count::<T>(), |index| equal &=
+            unsafe { arch::match_any(self.members, key.word(index)) });
+        equal >> self.first
+    }
+
+    /// The value of lane `lane`, or this lane's own if there is none such.
     #[inline(always)]
     pub fn shuffle<T: Item>(self, value: T, lane: u32) -> T {
-        self.shuffle_value(value, Shuffle::Index(lane))
+        let exists = lane < self.lanes;
+        self.shuffle_or_keep(value, Shuffle::Index(self.first.wrapping_add(lane)), exists)
     }
 
-    /// The value of the lane `distance % 32` below, or this lane's own if there is none.
+    /// The value of the lane `distance` below, or this lane's own if there is none.
     #[inline(always)]
     pub fn shuffle_up<T: Item>(self, value: T, distance: u32) -> T {
-        self.shuffle_value(value, Shuffle::Up(distance % LANES))
+        self.shuffle_or_keep(value, Shuffle::Up(distance), distance <= self.lane)
     }
 
-    /// The value of the lane `distance % 32` above, or this lane's own if there is none.
+    /// The value of the lane `distance` above, or this lane's own if there is none.
     #[inline(always)]
     pub fn shuffle_down<T: Item>(self, value: T, distance: u32) -> T {
-        self.shuffle_value(value, Shuffle::Down(distance % LANES))
+        self.shuffle_or_keep(value, Shuffle::Down(distance), distance < self.lanes - self.lane)
     }
 
-    /// Combines the values of this lane and of all above it. Lane 0 gets the warp's total.
+    /// The value of lane `self.lane() ^ bits`, or this lane's own if there is none such.
     #[inline(always)]
-    pub fn reduce<T: Item>(self, value: Option<T>, op: impl Fn(T, T) -> T) -> Option<T> {
-        // SAFETY: there are no further lanes.
-        unsafe { self.reduce_first(LANES, value, op) }
-    }
-
-    /// [`reduce`](Self::reduce) in fewer steps.
-    ///
-    /// # Safety
-    ///
-    /// Only the first `lanes` lanes have a value.
-    #[inline(always)]
-    pub(crate) unsafe fn reduce_first<T: Item>(
-        self,
-        lanes: u32,
-        value: Option<T>,
-        op: impl Fn(T, T) -> T,
-    ) -> Option<T> {
-        let present = self.ballot(value.is_some()) >> self.lane;
-        let total = self.sweep(lanes, value, present, Shuffle::Down, op);
-        // SAFETY: the sweep leaves a value where any lane that it covers had one.
-        unsafe { present_if(present != 0, total) }
-    }
-
-    /// Combines the values of the lanes below this one, without and with its own.
-    #[inline(always)]
-    pub fn scan<T: Item>(self, value: Option<T>, op: impl Fn(T, T) -> T) -> Prefixes<T> {
-        let present = self.ballot(value.is_some()).reverse_bits() >> (LANES - 1 - self.lane);
-        let inclusive = self.sweep(LANES, value, present, Shuffle::Up, |own, lower| op(lower, own));
-        let exclusive = self.shuffle_bytes(inclusive, Shuffle::Up(1));
-        // SAFETY: the sweep leaves a value where any lane that it covers had one.
-        unsafe {
-            Prefixes {
-                exclusive: present_if(present >> 1 != 0, exclusive),
-                inclusive: present_if(present != 0, inclusive),
-            }
+    pub fn shuffle_xor<T: Item>(self, value: T, bits: u32) -> T {
+        if self.is_regular {
+            self.shuffle_or_keep(value, Shuffle::Xor(bits), bits < self.lanes)
+        } else {
+            self.shuffle(value, self.lane ^ bits)
         }
     }
 
-    /// Combines the values of `lanes` lanes from this one on, doubling the reach in each step.
-    /// Bit `d` of `present` says whether the lane `d` steps away has a value.
     #[inline(always)]
-    fn sweep<T: Item>(
-        self,
-        lanes: u32,
-        value: Option<T>,
-        present: u32,
-        direction: impl Fn(u32) -> Shuffle,
-        op: impl Fn(T, T) -> T,
-    ) -> MaybeUninit<T> {
-        let mut near = value.map_or(MaybeUninit::uninit(), MaybeUninit::new);
-        unroll!(5, |step| if 1 << step < lanes {
-            let reach = 1 << step;
-            let window = (1 << reach) - 1;
-            let far = self.shuffle_bytes(near, direction(reach));
-            if present & (window << reach) != 0 {
-                near = if present & window == 0 {
-                    far
-                } else {
-                    // SAFETY: each holds a value, since a lane in its window had one.
-                    MaybeUninit::new(unsafe { op(near.assume_init(), far.assume_init()) })
-                };
-            }
-        });
-        near
-    }
-
-    #[inline(always)]
-    fn shuffle_value<T: Item>(self, value: T, from: Shuffle) -> T {
-        // SAFETY: every lane passes a value.
-        unsafe { self.shuffle_bytes(MaybeUninit::new(value), from).assume_init() }
+    fn shuffle_or_keep<T: Item>(self, value: T, from: Shuffle, exists: bool) -> T {
+        let other = self.shuffle_bytes(MaybeUninit::new(value), from);
+        // SAFETY: every lane that exists passed a value.
+        if exists { unsafe { other.assume_init() } } else { value }
     }
 
     #[inline(always)]
     fn shuffle_bytes<T>(self, value: MaybeUninit<T>, from: Shuffle) -> MaybeUninit<T> {
         let mut words = Words::new(value);
         unroll!(word_count::<T>(), |index| {
-            // SAFETY: the promise of `current`.
-            words.set(index, unsafe { arch::shuffle(words.get(index), from) });
+            // SAFETY: all members make this call.
+            words.set(index, unsafe { arch::shuffle(self.members, words.get(index), from) });
         });
         words.value()
     }
 }
 
-/// What a scan gives one thread. Each is `None` if no thread that it covers had a value.
-#[derive(Clone, Copy, Debug)]
-pub struct Prefixes<T> {
-    /// The values of the threads before this one, combined.
-    pub exclusive: Option<T>,
-    /// The same, with this thread's own.
-    pub inclusive: Option<T>,
-}
-
-/// # Safety
-///
-/// If `present`, `value` is initialized.
+/// A word with its lowest `count` bits set, from 1 to 32.
 #[inline(always)]
-unsafe fn present_if<T>(present: bool, value: MaybeUninit<T>) -> Option<T> {
-    // SAFETY: the caller's promise.
-    if present { Some(unsafe { value.assume_init() }) } else { None }
+fn low_bits(count: u32) -> u32 {
+    u32::MAX >> (LANES - count)
 }

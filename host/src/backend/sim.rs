@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use warpfold_kernels::fault::raise_panic;
+use warpfold_kernels::grid::Shape;
 use warpfold_sim::{Config, Event, Launch, Machine, Work};
 
 use super::{Backend, Dispatch, RawStream, Replay};
@@ -82,10 +83,11 @@ impl Backend for Simulator {
     unsafe fn launch(&self, stream: RawStream, dispatch: &Dispatch) -> Result<()> {
         let Dispatch { kernel, blueprint, params } = dispatch.clone();
         let simulate = kernel.simulate.expect("the `sim` feature is on");
+        let Shape { geometry, shared_bytes, .. } = blueprint.shape;
         let launch = Launch {
-            blocks: blueprint.shape.blocks,
-            threads: blueprint.resources.threads,
-            shared_bytes: blueprint.resources.shared_bytes,
+            blocks: geometry.blocks().try_into().map_err(|_| Error::TooLong)?,
+            threads: geometry.threads(),
+            shared_bytes,
             // SAFETY: the launch follows the blueprint of these parameters.
             kernel: Arc::new(move || unsafe { simulate(params.as_ptr().cast()) }),
             // SAFETY: called in a thread of that kernel.

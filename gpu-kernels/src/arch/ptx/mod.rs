@@ -23,14 +23,45 @@ macro_rules! special_registers {
 }
 
 special_registers! {
-    /// This thread's index in its block.
-    thread_index = "tid.x";
+    /// This thread's index in a block of one dimension.
+    thread_x = "tid.x";
+    thread_y = "tid.y";
+    thread_z = "tid.z";
+    threads_x = "ntid.x";
+    threads_y = "ntid.y";
+    threads_z = "ntid.z";
     /// This thread's index in its warp.
     lane_index = "laneid";
-    /// This block's index in the grid.
+    /// This block's index in a grid of one dimension.
     block_index = "ctaid.x";
-    /// The number of blocks in the grid.
+    block_y = "ctaid.y";
+    block_z = "ctaid.z";
+    /// The number of blocks in a grid of one dimension.
     block_count = "nctaid.x";
+}
+
+/// This thread's index in its block, counting along x, then y, then z.
+#[inline(always)]
+pub(crate) fn thread_index() -> u32 {
+    thread_x() + threads_x() * (thread_y() + threads_y() * thread_z())
+}
+
+/// The number of threads in the block.
+#[inline(always)]
+pub(crate) fn thread_count() -> u32 {
+    threads_x() * threads_y() * threads_z()
+}
+
+/// This thread's position in a block of the given size.
+#[inline(always)]
+pub(crate) fn thread_xyz(_size: [u32; 3]) -> [u32; 3] {
+    [thread_x(), thread_y(), thread_z()]
+}
+
+/// This block's position in a grid of the given size.
+#[inline(always)]
+pub(crate) fn block_xyz(_size: [u32; 3]) -> [u32; 3] {
+    [block_index(), block_y(), block_z()]
 }
 
 /// Whether this is a kernel, and not the host building a plan to learn its shape.

@@ -7,15 +7,13 @@
 use core::arch::asm;
 use core::mem::MaybeUninit;
 
-use crate::arch::Shuffle;
-
-const ALL_LANES: u32 = u32::MAX;
+use crate::arch::{Redux, Shuffle};
 
 unsafe extern "C" {
     #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
     fn barrier_sync(id: u32);
     #[link_name = "llvm.nvvm.barrier.cta.red.popc.all"]
-    fn barrier_count(id: u32, predicate: bool) -> u32;
+    fn barrier_popc(id: u32, predicate: bool) -> u32;
     #[link_name = "llvm.nvvm.bar.warp.sync"]
     fn warp_sync(mask: u32);
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
@@ -26,6 +24,10 @@ unsafe extern "C" {
     fn shuffle_up(mask: u32, value: u32, distance: u32, clamp: u32) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.down.i32"]
     fn shuffle_down(mask: u32, value: u32, distance: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.bfly.i32"]
+    fn shuffle_xor(mask: u32, value: u32, bits: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.match.any.sync.i32"]
+    fn match_word(mask: u32, value: u32) -> u32;
 }
 
 /// Waits for the block, and orders its memory accesses.
@@ -39,28 +41,26 @@ pub(crate) unsafe fn barrier() {
     unsafe { barrier_sync(0) }
 }
 
-/// A [`barrier`] that exits unless all `threads` reach it.
+/// A [`barrier`] that counts the threads whose predicate is true.
 ///
 /// # Safety
 ///
 /// As for [`barrier`].
 #[inline(always)]
-pub(crate) unsafe fn barrier_or_exit(threads: u32) {
+pub(crate) unsafe fn barrier_count(predicate: bool) -> u32 {
     // SAFETY: the caller's promise.
-    if unsafe { barrier_count(0, true) } != threads {
-        exit();
-    }
+    unsafe { barrier_popc(0, predicate) }
 }
 
-/// Waits for the warp, and orders its memory accesses.
+/// Waits for the lanes in `members`, and orders their memory accesses.
 ///
 /// # Safety
 ///
-/// Every lane of the warp that has not exited makes this call.
+/// The caller is a member, and every member that exists and has not exited makes this call.
 #[inline(always)]
-pub(crate) unsafe fn sync_warp() {
+pub(crate) unsafe fn sync_warp(members: u32) {
     // SAFETY: the caller's promise.
-    unsafe { warp_sync(ALL_LANES) }
+    unsafe { warp_sync(members) }
 }
 
 /// Each lane's predicate, as one bit a lane.
@@ -69,9 +69,9 @@ pub(crate) unsafe fn sync_warp() {
 ///
 /// As for [`sync_warp`].
 #[inline(always)]
-pub(crate) unsafe fn ballot(predicate: bool) -> u32 {
+pub(crate) unsafe fn ballot(members: u32, predicate: bool) -> u32 {
     // SAFETY: the caller's promise.
-    unsafe { vote_ballot(ALL_LANES, predicate) }
+    unsafe { vote_ballot(members, predicate) }
 }
 
 /// Another lane's `value`.
@@ -80,15 +80,65 @@ pub(crate) unsafe fn ballot(predicate: bool) -> u32 {
 ///
 /// As for [`sync_warp`].
 #[inline(always)]
-pub(crate) unsafe fn shuffle(value: u32, from: Shuffle) -> u32 {
+pub(crate) unsafe fn shuffle(members: u32, value: u32, from: Shuffle) -> u32 {
     // SAFETY: the caller's promise.
     unsafe {
         match from {
-            Shuffle::Index(lane) => shuffle_index(ALL_LANES, value, lane, 31),
-            Shuffle::Up(distance) => shuffle_up(ALL_LANES, value, distance, 0),
-            Shuffle::Down(distance) => shuffle_down(ALL_LANES, value, distance, 31),
+            Shuffle::Index(lane) => shuffle_index(members, value, lane, 31),
+            Shuffle::Up(distance) => shuffle_up(members, value, distance, 0),
+            Shuffle::Down(distance) => shuffle_down(members, value, distance, 31),
+            Shuffle::Xor(bits) => shuffle_xor(members, value, bits, 31),
         }
     }
+}
+
+/// The members whose `value` equals this lane's, as one bit a lane.
+///
+/// # Safety
+///
+/// As for [`sync_warp`].
+#[inline(always)]
+pub(crate) unsafe fn match_any(members: u32, value: u32) -> u32 {
+    // SAFETY: the caller's promise.
+    unsafe { match_word(members, value) }
+}
+
+/// Reduces the members' values, if the chip has an instruction for `T`.
+///
+/// # Safety
+///
+/// As for [`sync_warp`].
+#[inline(always)]
+#[cfg_attr(not(target_feature = "sm_90"), expect(unused_variables))]
+pub(crate) unsafe fn redux<T: Copy + 'static>(members: u32, value: T, how: Redux) -> Option<T> {
+    #[cfg(target_feature = "sm_90")]
+    {
+        use core::any::TypeId;
+        use core::mem::transmute_copy;
+
+        macro_rules! instruction {
+            ($name:literal) => {{
+                unsafe extern "C" {
+                    #[link_name = concat!("llvm.nvvm.redux.sync.", $name)]
+                    fn reduce(value: u32, mask: u32) -> u32;
+                }
+                // SAFETY: the caller's promise, and `T` is a 32-bit integer.
+                Some(unsafe { transmute_copy(&reduce(transmute_copy(&value), members)) })
+            }};
+        }
+
+        let is_signed = TypeId::of::<T>() == TypeId::of::<i32>();
+        if is_signed || TypeId::of::<T>() == TypeId::of::<u32>() {
+            return match (how, is_signed) {
+                (Redux::Add, _) => instruction!("add"),
+                (Redux::Min, true) => instruction!("min"),
+                (Redux::Max, true) => instruction!("max"),
+                (Redux::Min, false) => instruction!("umin"),
+                (Redux::Max, false) => instruction!("umax"),
+            };
+        }
+    }
+    None
 }
 
 /// Gives a fixed, arbitrary value to the bytes of `word` that are padding.

@@ -22,7 +22,8 @@ pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
 pub(super) const HOST_PORTABLE_AND_MAPPED: c_uint = 3;
 pub(super) const CAPTURE_THREAD_LOCAL: c_uint = 1;
 pub(super) const POOL_RELEASE_THRESHOLD: c_uint = 4;
-pub(super) const JIT_ERROR_LOG_AND_SIZE: [c_uint; 2] = [5, 6];
+pub(super) const JIT_LOG_SIZE_AND_REGISTERS: [c_uint; 3] = [5, 6, 0];
+pub(super) const DEVICE_MAX_SHARED_OPT_IN: c_uint = 97;
 pub(super) const FUNCTION_MAX_DYNAMIC_SHARED: c_uint = 8;
 
 #[repr(C)]
@@ -80,6 +81,7 @@ unsafe extern "C" {
         flags: u64,
     ) -> u32;
 
+    pub(super) fn cuDeviceGetAttribute(value: *mut u32, attribute: c_uint, device: c_int) -> u32;
     pub(super) fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int) -> u32;
     pub(super) fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> u32;
     pub(super) fn cuCtxGetCurrent(context: *mut Handle) -> u32;

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use cust::device::{Device, DeviceAttribute};
 use cust::error::CudaResult;
 use rustc_hash::FxHashMap;
+use warpfold_kernels::grid::Shape;
 
 use self::driver::{Handle, LaunchConfig, LaunchKernel, PoolProperties, PrimaryContext, call};
 use self::ptx::Build;
@@ -19,11 +20,15 @@ use crate::{Error, Result};
 
 /// The pool keeps freed memory for reuse up to this share of the device's.
 const KEPT_SHARE: u64 = 8;
+/// What one block can have on every GPU.
+const BLOCK_REGISTERS: u32 = 1 << 16;
+const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 
 pub(crate) struct Cuda {
     context: Arc<PrimaryContext>,
     name: String,
     build: Build,
+    max_shared_bytes: u32,
     /// Drivers before CUDA 12.3 cannot capture a dependent launch.
     captures_dependent_launch: bool,
     launch_kernel: LaunchKernel,
@@ -33,13 +38,21 @@ pub(crate) struct Cuda {
     owned: Mutex<Owned>,
 }
 
+/// A kernel, compiled so that blocks of some size can be launched.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Variant {
+    program: TypeId,
+    max_registers: u32,
+    max_shared_bytes: u32,
+}
+
 /// What is destroyed with the back end.
 #[derive(Default)]
 struct Owned {
     /// Each stream's checkpoint event.
     streams: FxHashMap<usize, Handle>,
     /// Each program's module and function.
-    kernels: FxHashMap<TypeId, (Handle, Handle)>,
+    kernels: FxHashMap<Variant, (Handle, Handle)>,
     pinned: Vec<Handle>,
 }
 
@@ -109,6 +122,11 @@ impl Cuda {
                 context: context.clone(),
                 name,
                 build: if major >= 9 && !baseline_only { Build::Hopper } else { Build::Baseline },
+                max_shared_bytes: call!(cuDeviceGetAttribute(
+                    _,
+                    driver::DEVICE_MAX_SHARED_OPT_IN,
+                    device.as_raw()
+                ))?,
                 captures_dependent_launch: version >= (12, 3),
                 launch_kernel: launch_kernel.expect("CUDA 12 has cuLaunchKernelEx"),
                 pool,
@@ -118,27 +136,40 @@ impl Cuda {
         })
     }
 
+    fn variant(&self, dispatch: &Dispatch) -> Result<Variant> {
+        let Shape { geometry, shared_bytes: bytes, .. } = dispatch.blueprint.shape;
+        if bytes > self.max_shared_bytes {
+            return Err(Error::SharedMemory { bytes, limit: self.max_shared_bytes });
+        }
+        Ok(Variant {
+            program: dispatch.kernel.id,
+            max_registers: (BLOCK_REGISTERS / geometry.threads().next_power_of_two()).min(255),
+            max_shared_bytes: if bytes > DEFAULT_SHARED_BYTES {
+                self.max_shared_bytes
+            } else {
+                DEFAULT_SHARED_BYTES
+            },
+        })
+    }
+
     /// The kernel's function, which the driver compiles on first use.
     fn function(&self, dispatch: &Dispatch) -> Result<Handle> {
-        if let Some(&(_, function)) = lock(&self.owned).kernels.get(&dispatch.kernel.id) {
+        let variant = self.variant(dispatch)?;
+        if let Some(&(_, function)) = lock(&self.owned).kernels.get(&variant) {
             return Ok(function);
         }
         let (name, text) = ptx::isolate(dispatch.kernel.code.ptx, self.build);
-        let shared_bytes = dispatch.blueprint.resources.shared_bytes as i32;
         // SAFETY: the strings end in NUL, and the module is unloaded only if it is not kept.
         self.context.enter(|| unsafe {
-            let module = load_module(&text)?;
+            let module = load_module(&text, variant.max_registers)?;
             let kept = call!(cuModuleGetFunction(_, module, name.as_ptr())).and_then(|function| {
                 call!(cuFuncSetAttribute(
                     function,
                     driver::FUNCTION_MAX_DYNAMIC_SHARED,
-                    shared_bytes
+                    variant.max_shared_bytes as i32
                 ))?;
                 // Another thread may have loaded it meanwhile.
-                Ok(*lock(&self.owned)
-                    .kernels
-                    .entry(dispatch.kernel.id)
-                    .or_insert((module, function)))
+                Ok(*lock(&self.owned).kernels.entry(variant).or_insert((module, function)))
             });
             if !kept.as_ref().is_ok_and(|kept| kept.0 == module) {
                 driver::cuModuleUnload(module);
@@ -151,15 +182,15 @@ impl Cuda {
     ///
     /// As for [`Backend::launch`], with the context current.
     unsafe fn enqueue(&self, stream: Handle, dispatch: &Dispatch, may_overlap: bool) -> Result<()> {
-        let (resources, shape) = (dispatch.blueprint.resources, dispatch.blueprint.shape);
+        let shape = dispatch.blueprint.shape;
         let config = LaunchConfig {
-            grid: [shape.blocks, 1, 1],
-            block: [resources.threads, 1, 1],
-            shared_bytes: resources.shared_bytes,
+            grid: shape.geometry.grid,
+            block: shape.geometry.block,
+            shared_bytes: shape.shared_bytes,
             stream,
             attributes: &driver::DEPENDENT_LAUNCH,
             // Only the Hopper build waits for the kernel ahead of it.
-            attribute_count: (may_overlap && self.build == Build::Hopper && !*NO_PDL).into(),
+            attribute_count: (may_overlap && self.build == Build::Hopper).into(),
         };
         // Passed with its size, so that the driver never reads past it.
         let size = size_of_val(dispatch.params.as_slice());
@@ -171,21 +202,18 @@ impl Cuda {
     }
 }
 
-static NO_PDL: std::sync::LazyLock<bool> =
-    std::sync::LazyLock::new(|| std::env::var_os("WF_NO_PDL").is_some());
-
 /// Compiles PTX, and puts the compiler's log in any error.
 ///
 /// # Safety
 ///
 /// A context is current.
-unsafe fn load_module(text: &CStr) -> Result<Handle> {
+unsafe fn load_module(text: &CStr, max_registers: u32) -> Result<Handle> {
     let mut log = [0u8; 4096];
-    let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
-    let options = driver::JIT_ERROR_LOG_AND_SIZE.as_ptr();
+    let mut values = [log.as_mut_ptr() as usize, log.len() - 1, max_registers as usize];
+    let options = driver::JIT_LOG_SIZE_AND_REGISTERS.as_ptr();
     // SAFETY: the log has the size given, and outlives the call.
     let mut module =
-        unsafe { call!(cuModuleLoadDataEx(_, text.as_ptr(), 2, options, values.as_mut_ptr())) };
+        unsafe { call!(cuModuleLoadDataEx(_, text.as_ptr(), 3, options, values.as_mut_ptr())) };
     if let (Err(Error::Driver { message, .. }), Ok(log)) =
         (&mut module, CStr::from_bytes_until_nul(&log))
     {

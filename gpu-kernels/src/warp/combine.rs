@@ -1,0 +1,117 @@
+//! Reductions and scans over the lanes of a warp.
+
+use core::mem::MaybeUninit;
+
+use super::{LANES, Warp, low_bits};
+use crate::arch::{self, Redux, Shuffle, unroll};
+use crate::op::{Integer, Item};
+
+const STEPS: usize = LANES.ilog2() as usize;
+
+impl Warp {
+    /// Combines the values of all lanes. Every lane gets the result.
+    #[inline(always)]
+    pub fn reduce<T: Item>(self, mut value: T, op: impl Fn(T, T) -> T) -> T {
+        if !self.is_regular {
+            return self.shuffle(self.inclusive_scan(value, op), self.lanes - 1);
+        }
+        // Pairs of lanes swap. If `op` commutes, the compiler drops the choice of sides.
+        unroll!(STEPS, |step| if 1 << step < self.lanes {
+            let other = self.shuffle_xor(value, 1 << step);
+            let is_left = self.lane & (1 << step) == 0;
+            value = op(if is_left { value } else { other }, if is_left { other } else { value });
+        });
+        value
+    }
+
+    /// The sum of all lanes' integers, wrapping. For 32 bits it is one instruction on sm_90.
+    #[inline(always)]
+    pub fn wrapping_sum<T: Integer>(self, value: T) -> T {
+        self.reduce_integers(value, Redux::Add)
+    }
+
+    /// The least of all lanes' integers. For 32 bits it is one instruction on sm_90.
+    #[inline(always)]
+    pub fn min<T: Integer>(self, value: T) -> T {
+        self.reduce_integers(value, Redux::Min)
+    }
+
+    /// The greatest of all lanes' integers. For 32 bits it is one instruction on sm_90.
+    #[inline(always)]
+    pub fn max<T: Integer>(self, value: T) -> T {
+        self.reduce_integers(value, Redux::Max)
+    }
+
+    #[inline(always)]
+    pub(crate) fn reduce_integers<T: Integer>(self, value: T, how: Redux) -> T {
+        // SAFETY: all members make this call.
+        match unsafe { arch::redux(self.members, value, how) } {
+            Some(total) => total,
+            None => self.reduce(value, |left, right| T::combine(how, left, right)),
+        }
+    }
+
+    /// Combines this lane's value with those of the lanes below it.
+    #[inline(always)]
+    pub fn inclusive_scan<T: Item>(self, mut value: T, op: impl Fn(T, T) -> T) -> T {
+        unroll!(STEPS, |step| if 1 << step < self.lanes {
+            let lower = self.shuffle_bytes(MaybeUninit::new(value), Shuffle::Up(1 << step));
+            if self.lane >= 1 << step {
+                // SAFETY: that lane exists.
+                value = op(unsafe { lower.assume_init() }, value);
+            }
+        });
+        value
+    }
+
+    /// Combines `init` with the values of the lanes below this one. Lane 0 gets `init`.
+    #[inline(always)]
+    pub fn exclusive_scan<T: Item>(self, init: T, value: T, op: impl Fn(T, T) -> T) -> T {
+        match self.previous(self.inclusive_scan(value, &op)) {
+            Some(lower) => op(init, lower),
+            None => init,
+        }
+    }
+
+    /// The value of the lane below.
+    #[inline(always)]
+    pub(crate) fn previous<T: Item>(self, value: T) -> Option<T> {
+        let lower = self.shuffle_up(value, 1);
+        (self.lane > 0).then_some(lower)
+    }
+
+    /// As [`inclusive_scan`](Self::inclusive_scan), where any lanes may have no value.
+    ///
+    /// ```
+    /// use warpfold_kernels::warp::Warp;
+    ///
+    /// /// The nearest reading at or below this lane.
+    /// fn fill_gaps(warp: Warp, reading: Option<f32>) -> Option<f32> {
+    ///     warp.inclusive_scan_some(reading, |_, later| later)
+    /// }
+    /// ```
+    #[inline(always)]
+    pub fn inclusive_scan_some<T: Item>(
+        self,
+        value: Option<T>,
+        op: impl Fn(T, T) -> T,
+    ) -> Option<T> {
+        // Bit `d` says whether the lane `d` below has a value.
+        let present = self.ballot(value.is_some()).reverse_bits() >> (LANES - 1 - self.lane);
+        let mut near = value.map_or(MaybeUninit::uninit(), MaybeUninit::new);
+        unroll!(STEPS, |step| if 1 << step < self.lanes {
+            let (reach, window) = (1 << step, low_bits(1 << step));
+            let far = self.shuffle_bytes(near, Shuffle::Up(reach));
+            if present & (window << reach) != 0 {
+                near = if present & window == 0 {
+                    far
+                } else {
+                    // SAFETY: each holds a value, since a lane in its window had one.
+                    MaybeUninit::new(unsafe { op(far.assume_init(), near.assume_init()) })
+                };
+            }
+        });
+        // SAFETY: the window has grown to all lanes up to this one.
+        if present != 0 { Some(unsafe { near.assume_init() }) } else { None }
+    }
+}
