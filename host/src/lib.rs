@@ -36,7 +36,7 @@ mod slice;
 mod stream;
 
 pub use warpfold_kernels as kernels;
-pub use warpfold_macros::{Element, gpu};
+pub use warpfold_macros::{Element, gpu, kernel};
 
 pub use self::arg::{Arg, Destination};
 pub use self::buffer::Buffer;
@@ -51,7 +51,7 @@ pub use self::stream::Stream;
 /// All that most programs need.
 pub mod prelude {
     pub use warpfold_kernels::prelude::*;
-    pub use warpfold_macros::{Element, gpu};
+    pub use warpfold_macros::{Element, gpu, kernel};
 
     pub use crate::{Buffer, Device, Pending, Stream, ops};
 }
@@ -65,8 +65,7 @@ pub mod sim {
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
-    pub use warpfold_kernels::entry::Program;
-    pub use warpfold_kernels::grid::hand_written;
+    pub use warpfold_kernels::entry::{Program, hand_written};
     pub use warpfold_kernels::op::Pair;
 
     pub use crate::code::{Code, Origin, Ptx};

@@ -17,6 +17,7 @@ const FOR_CALLERS: [&str; 3] = ["doc", "deprecated", "must_use"];
 pub(crate) struct Job {
     pub(crate) name: Ident,
     visibility: Visibility,
+    unsafety: Option<syn::token::Unsafe>,
     for_callers: Vec<Attribute>,
     cfgs: TokenStream,
     lifetime: Lifetime,
@@ -65,6 +66,7 @@ impl Job {
         Ok(Self {
             name,
             visibility,
+            unsafety: function.sig.unsafety,
             for_callers,
             cfgs,
             lifetime,
@@ -94,7 +96,7 @@ impl Job {
 
     /// The type that stands for the function on both sides.
     pub(crate) fn program(&self) -> TokenStream {
-        let Self { name, cfgs, lifetime, output, .. } = self;
+        let Self { name, cfgs, lifetime, output, unsafety, .. } = self;
         let (program, bare, names) =
             (self.program_name(), self.bare_generics(), self.generic_names());
         let (generics, arguments, bounds) = self.generics.split_for_impl();
@@ -116,7 +118,8 @@ impl Job {
                 fn plan<#lifetime>(
                     #pattern: Self::Args<#lifetime>,
                 ) -> impl ::warpfold::prelude::Plan<Output = Self::Output> {
-                    #name::<#(#names),*>(#(#values),*)
+                    // The function that makes the job is as unsafe as this one.
+                    #unsafety { #name::<#(#names),*>(#(#values),*) }
                 }
             }
         }
@@ -132,7 +135,7 @@ impl Job {
 
     /// The function that callers see, and a trait that finds the kernel for its generic arguments.
     pub(crate) fn host_side(&self) -> TokenStream {
-        let Self { name, for_callers, cfgs, lifetime, output, .. } = self;
+        let Self { name, for_callers, cfgs, lifetime, output, unsafety, .. } = self;
         let (program, bare, names) =
             (self.program_name(), self.bare_generics(), self.generic_names());
         let listed = format_ident!("{}_is_built_for", name, span = proc_macro2::Span::call_site());
@@ -173,7 +176,7 @@ impl Job {
             #cfgs
             #(#for_callers)*
             #[allow(private_interfaces, clippy::too_many_arguments)]
-            pub fn #name #generics (#(#inputs),*) -> ::warpfold::Job<#lifetime, #output> #bounds {
+            pub #unsafety fn #name #generics (#(#inputs),*) -> ::warpfold::Job<#lifetime, #output> #bounds {
                 let __code = __code(<() as #listed<#(#names),*>>::KERNEL);
                 // SAFETY: the PTX was built from this program.
                 unsafe { ::warpfold::Job::new::<#program<#(#names),*>>(__code, #arguments) }
@@ -199,7 +202,7 @@ pub(crate) fn cfg_attributes(attributes: &[Attribute]) -> TokenStream {
 }
 
 /// `(a, (b, ()))`
-fn pairs(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
+pub(crate) fn pairs(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
     parts.rfold(quote!(()), |rest, first| quote!((#first, #rest)))
 }
 

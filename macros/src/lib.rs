@@ -4,6 +4,7 @@ mod element;
 #[cfg(any(feature = "cuda", test))]
 mod invocation;
 mod job;
+mod kernel;
 mod options;
 #[cfg(feature = "cuda")]
 mod ptx;
@@ -59,8 +60,43 @@ use quote::quote;
 /// ```
 #[proc_macro_attribute]
 pub fn gpu(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(options, item, false)
+}
+
+/// Turns a function that every thread runs into one that returns a job, and compiles it for the GPU.
+///
+/// Callers pass a `Geometry`, then the buffers and values. The launch provides each parameter of
+/// type `Block`, `Place`, `Storage`, `Exchange`, `Shared` or `Workspace`. The call is `unsafe`: the
+/// compiler cannot see that the threads do not race. The simulator can.
+///
+/// ```
+/// use warpfold::prelude::*;
+///
+/// #[kernel]
+/// fn block_sums(place: Place, block: Block, mut storage: Storage<u32>, x: In<u32>, sums: Global<u32>) {
+///     let sum = block.reduce(&mut storage, x[place.thread_in_grid() as usize], |a, b| a + b);
+///     if block.thread() == 0 {
+///         sums.set(place.block_index(), sum);
+///     }
+/// }
+///
+/// let gpu = Device::simulated();
+/// let (x, mut sums) = (gpu.upload(&[1, 2, 3, 4, 5, 6])?, gpu.zeros(2)?);
+/// // SAFETY: each block writes its own sum.
+/// gpu.run(unsafe { block_sums(Geometry::new(2, 3), &x, &mut sums) })?;
+/// assert_eq!(sums.to_vec()?, [6, 15]);
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+///
+/// It takes the options of [`macro@gpu`], and can stand in a `#[gpu]` module.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(options, item, true)
+}
+
+fn expand(options: TokenStream, item: TokenStream, is_kernel: bool) -> TokenStream {
     let item = proc_macro2::TokenStream::from(item);
-    match unit::Unit::parse(options.into(), item.clone()) {
+    match unit::Unit::parse(options.into(), item.clone(), is_kernel) {
         Ok(unit) => unit.expand().into(),
         Err(error) => {
             let error = error.into_compile_error();

@@ -11,7 +11,7 @@ use syn::{
 };
 
 /// The parameter types that borrow a buffer.
-const VIEWS: [&str; 4] = ["In", "Out", "InOut", "Atomics"];
+const VIEWS: [&str; 5] = ["In", "Out", "InOut", "Atomics", "Global"];
 
 pub(crate) struct Parameter {
     pub(crate) name: Ident,
@@ -81,8 +81,8 @@ pub(crate) fn generic_name(parameter: &GenericParam) -> Option<&Ident> {
 }
 
 pub(crate) fn parameters(signature: &Signature) -> Result<Vec<Parameter>> {
-    if let Some(span) = signature.unsafety.map(|u| u.span).or(signature.asyncness.map(|a| a.span)) {
-        return Err(Error::new(span, "a `#[gpu]` function can be neither `unsafe` nor `async`"));
+    if let Some(keyword) = signature.asyncness {
+        return Err(Error::new(keyword.span, "a `#[gpu]` function cannot be `async`"));
     }
     let parameter = |(index, input): (usize, &FnArg)| {
         let FnArg::Typed(input) = input else {
@@ -115,7 +115,7 @@ fn is_view(segment: &PathSegment) -> bool {
 }
 
 /// Looks through the invisible brackets around a type that came from a macro's argument.
-fn ungrouped(ty: &Type) -> &Type {
+pub(crate) fn ungrouped(ty: &Type) -> &Type {
     match ty {
         Type::Group(group) => ungrouped(&group.elem),
         _ => ty,

@@ -14,7 +14,7 @@ use syn::{
 
 use crate::job::Job;
 use crate::options::Options;
-use crate::signature;
+use crate::{kernel, signature};
 
 pub(crate) struct Unit {
     /// The user's module without its items, or `None` for a lone function.
@@ -28,14 +28,21 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
-    pub(crate) fn parse(options: TokenStream, item: TokenStream) -> Result<Self> {
+    pub(crate) fn parse(options: TokenStream, item: TokenStream, is_kernel: bool) -> Result<Self> {
         let options: Options = syn::parse2(options)?;
         let mut item = syn::parse2(item)?;
         KeepPrecedence.visit_item_mut(&mut item);
         let (module, mut items, body) = match item {
-            Item::Fn(function) => {
+            Item::Fn(mut function) => {
+                if is_kernel {
+                    kernel::to_plan(&mut function)?;
+                }
                 let body = function.block.brace_token.span;
                 (None, vec![function.into()], body)
+            }
+            _ if is_kernel => {
+                let message = "`#[kernel]` goes on a function, alone or in a `#[gpu]` module";
+                return Err(Error::new(Span::call_site(), message));
             }
             Item::Mod(mut module) => {
                 let message = "a `#[gpu]` module has its items between braces";
@@ -55,7 +62,11 @@ impl Unit {
         let mut crates = options.crates.clone();
         for item in &mut items {
             if let Item::Fn(function) = item {
-                let own = take_options(&mut function.attrs)?;
+                let as_kernel = take_options(&mut function.attrs, "kernel")?;
+                if as_kernel.is_some() {
+                    kernel::to_plan(function)?;
+                }
+                let own = take_options(&mut function.attrs, "gpu")?.or(as_kernel);
                 if module.is_none() || own.is_some() || is_public_plan(function) {
                     let own = own.unwrap_or_default();
                     own.check_lists(|name| has_generic(function, name))?;
@@ -66,7 +77,8 @@ impl Unit {
             OneModuleDeeper.visit_item_mut(item);
         }
         if jobs.is_empty() {
-            let message = "the module has no public function that returns `impl Plan`";
+            let message =
+                "the module has no `#[kernel]`, and no public function that returns `impl Plan`";
             return Err(Error::new(Span::call_site(), message));
         }
         options.check_lists(|name| {
@@ -151,16 +163,16 @@ fn has_generic(function: &ItemFn, name: &Ident) -> bool {
     function.sig.generics.params.iter().any(|given| signature::generic_name(given) == Some(name))
 }
 
-/// Removes a function's own `#[gpu]`, which in a module lists the types for that function alone.
-fn take_options(attributes: &mut Vec<Attribute>) -> Result<Option<Options>> {
-    let is_gpu = |attribute: &mut Attribute| {
-        attribute.path().segments.last().is_some_and(|last| last.ident == "gpu")
+/// Removes a function's own `#[gpu]` or `#[kernel]`, which in a module lists the types for that function alone.
+fn take_options(attributes: &mut Vec<Attribute>, name: &str) -> Result<Option<Options>> {
+    let is_named = |attribute: &mut Attribute| {
+        attribute.path().segments.last().is_some_and(|last| last.ident == name)
     };
     let parse = |attribute: Attribute| match attribute.meta {
         Meta::Path(_) => Ok(Options::default()),
         _ => attribute.parse_args(),
     };
-    attributes.extract_if(.., is_gpu).next().map(parse).transpose()
+    attributes.extract_if(.., is_named).next().map(parse).transpose()
 }
 
 /// Makes `pub(super)` reach as far as it did before the item moved.

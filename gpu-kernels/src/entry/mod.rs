@@ -10,6 +10,7 @@ pub use self::param::{Param, SliceWire, ValWire};
 use self::param::{fingerprint, mix};
 use crate::arch::{self, unroll};
 use crate::fault::{Alarm, Fault, Report, or_raise};
+pub use crate::grid::hand_written::hand_written;
 use crate::grid::{Grid, Plan, Scratch, Shape};
 use crate::op::Item;
 use crate::thread::memory::{Words, word_count};

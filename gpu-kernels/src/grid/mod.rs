@@ -2,7 +2,7 @@
 
 mod carry;
 mod geometry;
-mod hand_written;
+pub(crate) mod hand_written;
 mod look_back;
 mod mailbox;
 mod nested;
@@ -14,7 +14,7 @@ mod transform;
 mod tuning;
 
 pub use self::geometry::{Dimensions, Geometry, Place};
-pub use self::hand_written::{Provided, hand_written};
+pub use self::hand_written::Provided;
 use self::mailbox::{Mailbox, Ticket};
 pub use self::reduce::Reduce;
 pub use self::scan::{Scan, ScanInto};
