@@ -4,6 +4,7 @@
 mod cells;
 mod data;
 mod reference;
+pub mod report;
 mod sample;
 mod work;
 

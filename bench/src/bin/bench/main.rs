@@ -3,7 +3,6 @@
 mod measure;
 mod modes;
 mod peer;
-mod report;
 mod scoreboard;
 
 use std::path::PathBuf;

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use warpfold::{Graph, Stream};
+use warpfold_bench::report::Row;
 use warpfold_bench::{CHECKED_CALL, Cell, Place, Work};
 
 use crate::peer::{Peer, PeerGraph, Routine};
-use crate::report::Row;
 
 /// Each figure is the median of this many batches.
 const ROUNDS: usize = 9;

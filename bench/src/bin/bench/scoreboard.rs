@@ -11,11 +11,11 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use warpfold_bench::Data;
+use warpfold_bench::report::{self, Row};
 
 use crate::Options;
 use crate::measure::{Timer, measure};
 use crate::peer::Peer;
-use crate::report::{self, Row};
 
 /// How long a cell may take, the making of its data included.
 const PATIENCE: Duration = Duration::from_secs(20);

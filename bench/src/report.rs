@@ -11,18 +11,19 @@ const LARGE: usize = 1 << 24;
 
 /// One cell at one size. Times are microseconds a call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Row {
-    pub(crate) family: String,
-    pub(crate) op: String,
-    pub(crate) r#type: String,
-    pub(crate) n: usize,
-    pub(crate) warpfold_us: f64,
-    pub(crate) cub_us: f64,
-    pub(crate) limit_us: f64,
-    pub(crate) warpfold_graph_us: f64,
-    pub(crate) cub_graph_us: f64,
-    pub(crate) warpfold_blocking_us: Option<f64>,
-    pub(crate) thrust_us: Option<f64>,
+#[expect(missing_docs, reason = "the fields are the columns in docs/performance.md")]
+pub struct Row {
+    pub family: String,
+    pub op: String,
+    pub r#type: String,
+    pub n: usize,
+    pub warpfold_us: f64,
+    pub cub_us: f64,
+    pub limit_us: f64,
+    pub warpfold_graph_us: f64,
+    pub cub_graph_us: f64,
+    pub warpfold_blocking_us: Option<f64>,
+    pub thrust_us: Option<f64>,
 }
 
 impl Row {
@@ -44,7 +45,7 @@ impl Row {
 }
 
 /// Adds `row` to the file at `path`, in place of any earlier result for its cell and size.
-pub(crate) fn merge(path: &Path, row: &Row) -> Result<()> {
+pub fn merge(path: &Path, row: &Row) -> Result<()> {
     let earlier = if path.exists() { read(path)? } else { Vec::new() };
     let rows: BTreeMap<_, _> = earlier.iter().chain([row]).map(|row| (row.key(), row)).collect();
     let mut writer = csv::Writer::from_writer(Vec::new());
@@ -57,7 +58,8 @@ fn read(path: &Path) -> csv::Result<Vec<Row>> {
     csv::Reader::from_path(path)?.deserialize().collect()
 }
 
-pub(crate) fn print(rows: &[Row]) {
+/// Prints `rows`, which are grouped by family, and each family's geometric means.
+pub fn print(rows: &[Row]) {
     println!(
         "Microseconds a call, then the peer's time over ours, and our speed as % of the limit"
     );
