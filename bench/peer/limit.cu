@@ -1,6 +1,8 @@
 // Plain kernels that only move a cell's bytes. The benchmark takes the fastest as the limit.
 #include "peer.cuh"
 
+#include <cuda.h>
+
 #include <algorithm>
 
 namespace {
@@ -27,6 +29,8 @@ template <int INPUTS> struct Traffic {
 // Asking for one resident block stops ptxas from serializing the loads to save registers.
 template <int INPUTS, int STEPS>
 __global__ __launch_bounds__(THREADS, 1) void move_bytes(const Traffic<INPUTS> traffic) {
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
   unsigned digest = 0;
   for (unsigned tile = blockIdx.x; tile < traffic.tiles; tile += gridDim.x) {
     uint4 loaded[STEPS][INPUTS] = {};
@@ -50,6 +54,25 @@ __global__ __launch_bounds__(THREADS, 1) void move_bytes(const Traffic<INPUTS> t
   if (digest == 0x9e3779b9) *traffic.sink = digest;
 }
 
+// The cheapest launch there is: straight through the driver, and overlapping the kernel ahead.
+void launch_dependent(cudaFunction_t kernel, unsigned blocks, cudaStream_t stream, void* argument) {
+  static const auto launch = [] {
+    void* address;
+    check(cudaGetDriverEntryPointByVersion("cuLaunchKernelEx", &address, 12000, cudaEnableDefault));
+    return reinterpret_cast<decltype(&cuLaunchKernelEx)>(address);
+  }();
+  CUlaunchAttribute overlap{CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  CUlaunchConfig config{blocks, 1, 1, THREADS, 1, 1, 0, stream, &overlap, 1};
+  check(static_cast<cudaError_t>(launch(&config, kernel, &argument, nullptr)));
+}
+
+template <class Kernel> cudaFunction_t function_of(Kernel kernel) {
+  cudaFunction_t function;
+  check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(kernel)));
+  return function;
+}
+
 template <class Kernel> unsigned resident_blocks(Kernel kernel) {
   int device, processors, each;
   check(cudaGetDevice(&device));
@@ -59,6 +82,7 @@ template <class Kernel> unsigned resident_blocks(Kernel kernel) {
 }
 
 template <int INPUTS, int STEPS, bool PERSISTENT> void launch(Call c) {
+  static const cudaFunction_t kernel = function_of(move_bytes<INPUTS, STEPS>);
   static const unsigned max_blocks = PERSISTENT ? resident_blocks(move_bytes<INPUTS, STEPS>) : ~0u;
   uint64_t widest = c.batch.output.width;
   for (Array input : c.batch.inputs) widest = std::max(widest, input.width);
@@ -71,8 +95,7 @@ template <int INPUTS, int STEPS, bool PERSISTENT> void launch(Call c) {
   traffic.output = vectors(c.batch.output);
   traffic.tiles = (c.n * widest / 16 + THREADS * STEPS - 1) / (THREADS * STEPS);
   traffic.sink = static_cast<unsigned*>(scratch);
-  unsigned blocks = std::min(traffic.tiles, max_blocks);
-  move_bytes<INPUTS, STEPS><<<blocks, THREADS, 0, c.batch.stream>>>(traffic);
+  launch_dependent(kernel, std::min(traffic.tiles, max_blocks), c.batch.stream, &traffic);
 }
 
 template <int STEPS, bool PERSISTENT> void limit(Call c) {

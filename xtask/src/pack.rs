@@ -51,7 +51,9 @@ pub(crate) fn run(parts: &[Part]) -> Result<()> {
         }
     }
     if parts.contains(&Part::Bench) {
-        sh.copy_file(peer::build()?, pack.join("bench"))?;
+        for library in peer::build()? {
+            sh.copy_file(library, pack.join("bench"))?;
+        }
     }
     sh.copy_file("xtask/pack/run", &pack)?;
     println!("Copy {} to the machine with the GPU, and start its `run`.", pack.display());

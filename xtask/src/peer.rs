@@ -1,10 +1,9 @@
-//! Builds the benchmark's peer, a shared library of CUB and Thrust calls.
+//! Builds the benchmark's peer: shared libraries of CUB and Thrust calls.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
 use xshell::cmd;
 use xxhash_rust::xxh3::xxh3_64;
@@ -15,40 +14,46 @@ use crate::{root, shell, tools};
 const FLAGS: [&str; 4] =
     ["-std=c++17", "-O3", "-arch=sm_90", "-Xcompiler=-fPIC,-fvisibility=hidden"];
 
-/// Compiles the sources that have changed, and returns the library's path.
-pub(crate) fn build() -> Result<PathBuf> {
+/// Compiles what has changed. The first library has everything, from the newest headers. The second
+/// has the scans from the toolkit's own headers, where they take fewer registers.
+pub(crate) fn build() -> Result<[PathBuf; 2]> {
+    let directory = root().join("bench/peer");
+    let mut sources = shell()?.read_dir(&directory)?;
+    sources.retain(|file| file.extension().is_some_and(|extension| extension == "cu"));
+    Ok([
+        library("libpeer.so", &sources, Some(&tools::cccl()?))?,
+        library("libpeer-toolkit.so", &["peer.cu", "scan.cu"].map(|f| directory.join(f)), None)?,
+    ])
+}
+
+fn library(name: &str, sources: &[PathBuf], cccl: Option<&Path>) -> Result<PathBuf> {
     let sh = shell()?;
-    let (nvcc, cccl) = (tools::nvcc()?, tools::cccl()?);
-    let cccl_version = cccl.join("cuda/std/__cccl/version.h");
+    let nvcc = tools::nvcc()?;
     let cache = sh.create_dir("target/peer")?;
-    let files = sh.read_dir(root().join("bench/peer"))?;
-    let having =
-        |extension| files.iter().filter(move |f| f.extension() == Some(OsStr::new(extension)));
 
     // What every object depends on, beside its own source.
     let mut common = cmd!(sh, "{nvcc} --version").read()? + &FLAGS.join(" ");
-    for header in having("cuh").chain([&cccl_version]) {
-        common += &sh.read_file(header)?;
+    common += &sh.read_file("bench/peer/peer.cuh")?;
+    if let Some(cccl) = cccl {
+        common += &sh.read_file(cccl.join("cuda/std/__cccl/version.h"))?;
     }
-    let compile = |source: &Path| -> Result<PathBuf> {
+    let compile = |source: &PathBuf| -> Result<PathBuf> {
         let sh = shell()?;
         let key = xxh3_64((sh.read_file(source)? + &common).as_bytes());
         let object = cache.join(format!("{key:016x}.o"));
         if !object.exists() {
+            let include = cccl.map(|cccl| format!("-I{}", cccl.display()));
             let partial = object.with_extension("partial");
-            cmd!(sh, "{nvcc} {FLAGS...} -I{cccl} -c {source} -o {partial}").run()?;
+            cmd!(sh, "{nvcc} {FLAGS...} {include...} -c {source} -o {partial}").run()?;
             fs::rename(partial, &object)?;
         }
         Ok(object)
     };
-    let sources: Vec<_> = having("cu").collect();
-    let objects: Vec<_> =
-        sources.par_iter().map(|source| compile(source)).collect::<Result<_>>()?;
+    let objects: Vec<_> = sources.par_iter().map(compile).collect::<Result<_>>()?;
 
-    let library = cache.join("libpeer.so");
+    let library = cache.join(name);
     cmd!(sh, "{nvcc} -shared -arch=sm_90 -cudart=static -Xlinker=-s {objects...} -o {library}")
         .quiet()
-        .run()
-        .context("could not link the benchmark's peer")?;
+        .run()?;
     Ok(library)
 }

@@ -26,7 +26,8 @@ pub(crate) fn bench(arguments: &[String]) -> Result<()> {
     ensure!(tools::has_driver(), NO_DRIVER);
     let cargo = Cargo::new(Devices::Gpu)?;
     let run = cargo.command("run", &["warpfold-bench"]).args(["--release", "--"]).args(arguments);
-    Ok(run.env("WARPFOLD_PEER", peer::build()?).run()?)
+    let [library, _] = peer::build()?;
+    Ok(run.env("WARPFOLD_PEER", library).run()?)
 }
 
 pub(crate) fn lint() -> Result<()> {

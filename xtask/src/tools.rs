@@ -69,7 +69,7 @@ pub(crate) fn nvcc() -> Result<PathBuf> {
     cuda_program("nvcc", "cuda-nvcc-impl")
 }
 
-/// The include directory of the newest CUB and Thrust. A toolkit's own are older and slower.
+/// The include directory of the newest CUB and Thrust.
 pub(crate) fn cccl() -> Result<PathBuf> {
     let sh = shell()?;
     let prefix = directory("cccl");

@@ -98,14 +98,14 @@ impl<'a> Timer<'a> {
         }
     }
 
-    fn fastest_limit(&mut self) -> Result<Routine> {
+    fn fastest(&mut self, routines: impl IntoIterator<Item = Routine>) -> Result<Routine> {
         let mut times = Vec::new();
-        for kernel in (0..).map_while(|i| self.peer.find(&format!("limit {i}"))) {
-            let side = Side::Peer(kernel);
-            times.push((self.time(side)?.min(self.time(side)?), kernel));
+        for routine in routines {
+            let side = Side::Peer(routine);
+            times.push((self.time(side)?.min(self.time(side)?), routine));
         }
         let fastest = times.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(fastest.context("the peer has no limit kernel")?.1)
+        Ok(fastest.context("the peer lacks it")?.1)
     }
 }
 
@@ -127,8 +127,9 @@ pub(crate) fn alternate(
 
 pub(crate) fn measure(mut timer: Timer, cell: &Cell, n: usize) -> Result<Row> {
     let (peer, stream) = (timer.peer, timer.stream);
-    let cub = peer.find(&format!("cub {cell}")).context("the peer lacks this cell")?;
-    let limit = timer.fastest_limit().context("limit")?;
+    let cub = timer.fastest(peer.find_all(&format!("cub {cell}"))).context("CUB")?;
+    let limits = (0..).map_while(|i| peer.find(&format!("limit {i}")));
+    let limit = timer.fastest(limits).context("limit")?;
 
     let recorded = CHECKED_CALL + 1 - timer.batch..CHECKED_CALL + 1;
     let our_graph = timer.work.record(stream, recorded.clone()).context("recording warpfold")?;

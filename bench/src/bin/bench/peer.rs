@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::ptr::{self, NonNull};
 
 use anyhow::{Context, Result, bail};
@@ -39,16 +40,8 @@ struct Api {
     destroy: unsafe extern "C" fn(graph: Handle),
 }
 
-/// The peer, working on one of warpfold's streams.
-pub(crate) struct Peer {
-    api: Api,
-    stream: Stream,
-}
-
-impl Peer {
-    pub(crate) fn open(device: usize, stream: &Stream) -> Result<Self> {
-        let path = std::env::var_os("WARPFOLD_PEER")
-            .context("WARPFOLD_PEER must name libpeer.so: start this with `cargo xtask bench`")?;
+impl Api {
+    fn load(path: &Path, device: usize) -> Result<Self> {
         // SAFETY: `Api` has the signatures of peer.cu, and the library is never unloaded.
         let api = unsafe {
             let library = Box::leak(Box::new(Library::new(path)?));
@@ -65,18 +58,53 @@ impl Peer {
             }
         };
         check((api.open)(device.try_into()?))?;
-        Ok(Self { api, stream: stream.clone() })
+        Ok(api)
     }
 
-    pub(crate) fn cub_version(&self) -> String {
-        let version = (self.api.cub_version)();
+    fn cub_version(&self) -> String {
+        let version = (self.cub_version)();
         format!("{}.{}.{}", version / 100_000, version / 100 % 1000, version % 100)
     }
 
-    pub(crate) fn find(&self, name: &str) -> Option<Routine> {
+    fn find(&self, name: &str) -> Option<Routine> {
         let name = CString::new(name).ok()?;
         // SAFETY: `name` ends in a zero.
-        unsafe { (self.api.find)(name.as_ptr()) }
+        unsafe { (self.find)(name.as_ptr()) }
+    }
+}
+
+/// The peer, working on one of warpfold's streams.
+pub(crate) struct Peer {
+    api: Api,
+    /// Some cells again, with the CUDA toolkit's older CUB. `api` runs these routines too.
+    toolkit: Api,
+    stream: Stream,
+}
+
+impl Peer {
+    pub(crate) fn open(device: usize, stream: &Stream) -> Result<Self> {
+        let path: PathBuf = std::env::var_os("WARPFOLD_PEER")
+            .context("WARPFOLD_PEER must name libpeer.so: start this with `cargo xtask bench`")?
+            .into();
+        Ok(Self {
+            api: Api::load(&path, device)?,
+            toolkit: Api::load(&path.with_file_name("libpeer-toolkit.so"), device)?,
+            stream: stream.clone(),
+        })
+    }
+
+    pub(crate) fn cub_versions(&self) -> String {
+        format!("{} and {}", self.api.cub_version(), self.toolkit.cub_version())
+    }
+
+    /// The routine of this name from the newest headers.
+    pub(crate) fn find(&self, name: &str) -> Option<Routine> {
+        self.api.find(name)
+    }
+
+    /// The routine of this name from each version of the headers that has it.
+    pub(crate) fn find_all(&self, name: &str) -> Vec<Routine> {
+        [&self.api, &self.toolkit].into_iter().filter_map(|api| api.find(name)).collect()
     }
 
     /// Makes `calls` in a native loop.

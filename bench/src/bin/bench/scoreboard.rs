@@ -65,7 +65,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 pub(crate) fn work(options: &Options, first: usize) -> Result<()> {
     let gpu = options.open()?;
     let peer = Peer::open(options.device, &gpu)?;
-    println!("{}", serde_json::to_string(&(gpu.name(), peer.cub_version()))?);
+    println!("{}", serde_json::to_string(&(gpu.name(), peer.cub_versions()))?);
     let mut data = Data::new(&gpu);
     for &(cell, n) in &options.cells()?[first..] {
         let work = cell.prepare(&mut data, n);
