@@ -11,10 +11,6 @@ fn main() -> std::io::Result<()> {
             hash.write(&std::fs::read(path)?);
         }
     }
-    for name in "SLEEP TOTALS FLIGHT ORDERED SCAN_WARPS RUN MIN_RUN SPREAD SCAN_FLIGHT AHEAD MAP_THREADS MAP_FLIGHT REPORT ADMIT X Y Z".split(' ') {
-        println!("cargo::rerun-if-env-changed=WF_{name}");
-        hash.write(format!("{:?}", std::env::var(format!("WF_{name}"))).as_bytes());
-    }
     println!("cargo::rustc-env=WARPFOLD_SOURCE_HASH={:016x}", hash.finish());
     Ok(())
 }

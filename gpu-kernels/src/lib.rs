@@ -55,19 +55,3 @@ pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
 /// A hash of this crate's source.
 #[cfg(not(target_arch = "nvptx64"))]
 pub const SOURCE_HASH: &str = env!("WARPFOLD_SOURCE_HASH");
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! tune {
-    ($name:literal, $default:expr) => {
-        const {
-            match option_env!(concat!("WF_", $name)) {
-                Some(text) => match u32::from_str_radix(text, 10) {
-                    Ok(v) => v,
-                    Err(_) => panic!(),
-                },
-                None => $default,
-            }
-        }
-    };
-}

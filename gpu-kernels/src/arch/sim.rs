@@ -99,8 +99,6 @@ pub(crate) fn freeze(mut word: MaybeUninit<u32>) -> u32 {
 
 pub(crate) fn await_previous_kernel() {}
 
-pub(crate) fn admit_next_kernel() {}
-
 pub(crate) fn shared_base() -> u32 {
     0
 }

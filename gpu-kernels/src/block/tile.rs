@@ -79,9 +79,7 @@ impl<T: Copy, const N: usize> Run<T, N> {
     #[inline(always)]
     pub(crate) fn each_chunk(self, mut visit: impl FnMut(Place<[T; N]>)) {
         for chunk in 0..self.len / N as u32 {
-            if crate::tune!("Y", 0) == 1 {
-                arch::keep_loop_rolled();
-            }
+            arch::keep_loop_rolled();
             visit(self.place(chunk * N as u32));
         }
     }

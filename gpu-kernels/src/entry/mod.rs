@@ -75,14 +75,7 @@ struct Facts<P, L>(P, L);
 impl<P: Program, L: Plan> Facts<P, L> {
     const REPORTED_WORDS: usize = {
         let words = word_count::<<L::Output as Item>::Wire>();
-        if L::RESOURCES.result_is_last
-            && words <= Report::RESULT_WORDS
-            && crate::tune!("REPORT", 1) == 1
-        {
-            words
-        } else {
-            0
-        }
+        if L::RESOURCES.result_is_last && words <= Report::RESULT_WORDS { words } else { 0 }
     };
 
     const FINGERPRINT: u64 = {
@@ -135,13 +128,7 @@ pub unsafe fn run<P: Program>(params: Params<Wire<'static, P>>) {
 
 #[inline(always)]
 unsafe fn run_plan<P: Program, L: Plan>(launch: Launch, build: impl FnOnce() -> L) {
-    if crate::tune!("ADMIT", 2) == 0 {
-        arch::admit_next_kernel();
-    }
     arch::await_previous_kernel();
-    if crate::tune!("ADMIT", 2) == 1 {
-        arch::admit_next_kernel();
-    }
     // SAFETY: the caller's promise. The body is the user's code and may build another plan here than
     // on the host, so the plan runs only if the launch is large enough for it.
     unsafe {

@@ -126,28 +126,12 @@ pub(super) struct Slot<T> {
 impl<T: Item> Slot<T> {
     #[inline(always)]
     pub(super) fn send(self, value: T) {
-        let Mailbox { words, tag, .. } = self.mailbox;
         let value = Words::new(MaybeUninit::new(value));
         unroll!(word_count::<T>(), |index| {
-            let word = u64::from(tag) << 32 | u64::from(value.get(index));
+            let word = u64::from(self.mailbox.tag) << 32 | u64::from(value.get(index));
             // SAFETY: the promise of `slot`.
-            unsafe { arch::store_relaxed::<u64, false>(words.add(index), word) }
+            unsafe { arch::store_relaxed::<u64, false>(self.mailbox.words.add(index), word) }
         });
-    }
-
-    /// The value, if it has arrived.
-    #[inline(always)]
-    pub(super) fn peek(self) -> Option<T> {
-        let Mailbox { words, tag, .. } = self.mailbox;
-        let (mut value, mut arrived) = (Words::new(MaybeUninit::uninit()), true);
-        unroll!(word_count::<T>(), |index| {
-            // SAFETY: the promise of `slot`.
-            let word = unsafe { u64::atomic_load(words.add(index)) };
-            arrived &= (word >> 32) as u32 == tag;
-            value.set(index, word as u32);
-        });
-        // SAFETY: every word is from the one value that this launch sent here.
-        if arrived { Some(unsafe { value.value().assume_init() }) } else { None }
     }
 
     /// Waits for the value, from a block that has started. Exits if the job fails first.
@@ -155,8 +139,17 @@ impl<T: Item> Slot<T> {
     pub(super) fn receive(self) -> T {
         let mut polls = 0u32;
         loop {
-            if let Some(value) = self.peek() {
-                return value;
+            arch::keep_loop_rolled();
+            let (mut value, mut arrived) = (Words::new(MaybeUninit::uninit()), true);
+            unroll!(word_count::<T>(), |index| {
+                // SAFETY: the promise of `slot`.
+                let word = unsafe { u64::atomic_load(self.mailbox.words.add(index)) };
+                arrived &= (word >> 32) as u32 == self.mailbox.tag;
+                value.set(index, word as u32);
+            });
+            if arrived {
+                // SAFETY: every word is from the one value that this launch sent here.
+                return unsafe { value.value().assume_init() };
             }
             polls = polls.wrapping_add(1);
             if polls.is_multiple_of(POLLS_BETWEEN_ABORT_CHECKS) {

@@ -12,18 +12,18 @@ use crate::block::Storage;
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Batch, Rows, Source, item_at};
 use crate::op::{Reducer, check_size, merge};
-use crate::thread;
 use crate::warp::{LANES, Warp};
 
 const THREADS: u32 = 256;
 const WARPS: u64 = (THREADS / LANES) as u64;
-/// The totals that each thread of the last block folds, which bounds the number of blocks.
-const TOTALS_PER_THREAD: usize = crate::tune!("TOTALS", 2) as usize;
-const MAX_BLOCKS: u64 = THREADS as u64 * TOTALS_PER_THREAD as u64;
+/// The last block to start has a thread for each block's total.
+const MAX_BLOCKS: u64 = THREADS as u64;
+/// An input that is too small for full batches is spread over up to this many blocks.
+const SPREAD_BLOCKS: u64 = 128;
 /// The loads that one thread has in flight.
-const BYTES_IN_FLIGHT: usize = crate::tune!("FLIGHT", 128) as usize;
+const BYTES_IN_FLIGHT: usize = 128;
 /// Keeping the order takes a warp reduction for each chunk, so chunks are longer.
-const ORDERED_CHUNK_BYTES: usize = crate::tune!("ORDERED", 32) as usize;
+const ORDERED_CHUNK_BYTES: usize = 32;
 
 /// The plan of every [reduction](crate::plan::Reductions).
 pub struct Reduce<S, R> {
@@ -37,8 +37,9 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         if R::COMMUTES { 1 } else { tuning::how_many(S::FOOTPRINT.loaded, ORDERED_CHUNK_BYTES) },
     );
     const ROWS: usize = tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, BYTES_IN_FLIGHT);
+    const ROW_LEN: u64 = LANES as u64 * Self::CHUNK_LEN as u64;
     /// The items that a warp loads at once.
-    const BATCH_LEN: u64 = (LANES as usize * Self::CHUNK_LEN * Self::ROWS) as u64;
+    const BATCH_LEN: u64 = Self::ROW_LEN * Self::ROWS as u64;
     /// The items that the largest grid loads at once.
     const GRID_LEN: u64 = MAX_BLOCKS * WARPS * Self::BATCH_LEN;
     /// To keep the order, a warp takes consecutive batches. Otherwise all warps take turns, and
@@ -51,6 +52,26 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         // SAFETY: these are the plan's resources.
         (unsafe { Storage::new(&mut layout, THREADS) }, layout.bytes())
     };
+
+    /// The blocks that share `len` items. One batch a warp is quicker in one block than in several.
+    #[inline(always)]
+    fn blocks(len: u64) -> u64 {
+        match len.div_ceil(WARPS * Self::BATCH_LEN) {
+            0 | 1 => 1,
+            full => {
+                full.min(MAX_BLOCKS).max(len.div_ceil(WARPS * Self::ROW_LEN).min(SPREAD_BLOCKS))
+            }
+        }
+    }
+
+    /// How far apart the warps start.
+    #[inline(always)]
+    fn warp_span(len: u64) -> u64 {
+        let rows_in = |blocks| len.div_ceil(blocks * WARPS * Self::ROW_LEN);
+        let rows = if Self::blocks(len) == 1 { rows_in(1) } else { rows_in(SPREAD_BLOCKS) };
+        let turns = if R::COMMUTES { 1 } else { len.div_ceil(Self::GRID_LEN) };
+        Self::BATCH_LEN.min(rows * Self::ROW_LEN) * turns
+    }
 
     /// Extends `acc` by the `count` rows that this lane has in the batch at `start`. In a `FULL`
     /// batch every lane has them all. To keep the order, the last lane holds the warp's `acc`.
@@ -73,7 +94,11 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         // SAFETY: the caller's promise, and each row is asked for once.
         unsafe {
             let batch = Batch::<S, N, ROWS>::load(source, rows);
-            unroll!(ROWS, |row| if const { !R::COMMUTES } {
+            unroll!(ROWS, |row| if const { R::COMMUTES } {
+                if batch.has(row) {
+                    acc = Some(reducer.fold(acc, batch.items(row)));
+                }
+            } else if FULL || warp.any(batch.has(row)) {
                 let own =
                     if batch.has(row) { Some(reducer.fold(None, batch.items(row))) } else { None };
                 let total = match own {
@@ -81,8 +106,6 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
                     _ => warp.inclusive_scan_some(own, op),
                 };
                 acc = merge(acc, total.filter(|_| warp.lane() == LANES - 1), op);
-            } else if batch.has(row) {
-                acc = Some(reducer.fold(acc, batch.items(row)));
             });
         }
         acc
@@ -126,28 +149,6 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         }
         acc
     }
-
-    /// Folds the totals of the blocks that have items: each starts `block_span` after the one before.
-    ///
-    /// # Safety
-    ///
-    /// All those blocks have started, and each sends its total to the slot of its index.
-    #[inline(always)]
-    unsafe fn fold_totals(&self, mailbox: Mailbox, block_span: u64, len: u64) -> Option<R::Acc> {
-        let first = arch::thread_x() * TOTALS_PER_THREAD as u32;
-        let slots: [_; TOTALS_PER_THREAD] = thread::array(|index| {
-            let block = first + index as u32;
-            // SAFETY: the shape has a slot for each block that has items.
-            (u64::from(block) * block_span < len).then(|| unsafe { mailbox.slot::<R::Acc>(block) })
-        });
-        // Peeking at all first keeps the loads in flight together.
-        let early: [_; TOTALS_PER_THREAD] = thread::array(|index| slots[index]?.peek());
-        let mut acc = None;
-        unroll!(TOTALS_PER_THREAD, |index| if let Some(slot) = slots[index] {
-            acc = Some(self.reducer.append(acc, early[index].unwrap_or_else(|| slot.receive())));
-        });
-        acc
-    }
 }
 
 // SAFETY: warps read different batches of the source, and each block has its own slot.
@@ -167,7 +168,7 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
         if len > i64::MAX as u64 {
             return Err(Fault::TooLong);
         }
-        let blocks = len.div_ceil(WARPS * Self::BATCH_LEN).clamp(1, MAX_BLOCKS);
+        let blocks = Self::blocks(len);
         Self::RESOURCES.shape(blocks, Mailbox::words_for::<R::Acc>(blocks))
     }
 
@@ -176,11 +177,11 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
         let (block, (mut storage, _)) = (grid.block, Self::SHARED);
         let op = |left, right| self.reducer.combine(left, right);
         let len = or_raise(self.source.extent()).len;
-        let turns = if R::COMMUTES { 1 } else { len.div_ceil(Self::GRID_LEN) };
-        let warp_span = turns * Self::BATCH_LEN;
+        let warp_span = Self::warp_span(len);
         let warp_index = u64::from(arch::block_index()) * WARPS + u64::from(block.warp_index());
         let start = warp_index * warp_span;
-        let end = if R::COMMUTES { len } else { len.min(start + warp_span) };
+        let end =
+            if R::COMMUTES && len > Self::GRID_LEN { len } else { len.min(start + warp_span) };
 
         // SAFETY: either way, each batch of the source is one warp's.
         let own = unsafe {
@@ -191,7 +192,8 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
         let mut total = block.reduce_some(&mut storage, own, op);
 
         if !Grid::is_one_block() {
-            // SAFETY: the whole block is here, and the last to start knows that all others have.
+            // SAFETY: the whole block is here, and the last to start knows that all others have. The
+            // shape has a slot for each block that has items.
             let totals = unsafe {
                 let (place, mailbox) = grid.check_in();
                 if let (0, Some(total)) = (block.thread(), total) {
@@ -200,7 +202,8 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
                 if place != arch::block_count() - 1 {
                     return None;
                 }
-                self.fold_totals(mailbox, WARPS * warp_span, len)
+                let has_items = u64::from(block.thread()) * WARPS * warp_span < len;
+                if has_items { Some(mailbox.slot(block.thread()).receive()) } else { None }
             };
             total = block.reduce_some(&mut storage, totals, op);
         }

@@ -15,17 +15,14 @@ use crate::op::{Item, Scanner, check_size, merge};
 use crate::warp::LANES;
 
 /// The warps of a block, unless its items are longer than a run.
-const WARPS: usize = crate::tune!("SCAN_WARPS", 4) as usize;
+const WARPS: usize = 4;
 /// The most that each thread scans on its own: its run.
-const MAX_RUN_BYTES: usize = crate::tune!("RUN", 256) as usize;
+const MAX_RUN_BYTES: usize = 256;
 /// Runs shrink as far as this to spread a small input over [`SPREAD_TILES`] tiles.
-const MIN_RUN_BYTES: usize = crate::tune!("MIN_RUN", 64) as usize;
-const SPREAD_TILES: u64 = crate::tune!("SPREAD", 256) as u64;
+const MIN_RUN_BYTES: usize = 64;
+const SPREAD_TILES: u64 = 256;
 /// The loads that one thread has in flight.
-const BYTES_IN_FLIGHT: usize = crate::tune!("SCAN_FLIGHT", 128) as usize;
-/// How far ahead of its tile a block prefetches. Tiles then load from the L2 cache at an even pace,
-/// and seldom wait for a slow neighbour.
-const PREFETCH_BYTES: usize = (crate::tune!("AHEAD", 512) as usize) << 10;
+const BYTES_IN_FLIGHT: usize = 128;
 
 /// A [scan](crate::plan::Scans) that has yet to be [written](Self::write).
 #[must_use = "a scan does nothing until it is written"]
@@ -106,17 +103,14 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
         Ok(self.sink.fit(self.source.extent()?)?.len)
     }
 
-    /// Prefetches for the block that starts [`PREFETCH_BYTES`] later. The first blocks have nobody
-    /// to do that for them, and start their own loads while they wait for their ticket.
+    /// Starts to fetch a tile while the block waits for its ticket. Blocks start nearly in order, so
+    /// the tile of this block's index is soon wanted by it or by a neighbour.
     #[inline(always)]
     fn prefetch(&self, len: u64, tile_len: u32) {
-        let ahead = const { PREFETCH_BYTES / tuning::max(S::FOOTPRINT.loaded, 1) } as u64;
-        let own = u64::from(arch::block_index()) * u64::from(tile_len);
-        for first in [if own < ahead { own } else { len }, own + ahead] {
-            if first < len && ahead > 0 {
-                // SAFETY: cut to the source's length.
-                unsafe { self.source.prefetch(first, (len - first).min(tile_len.into()) as u32) }
-            }
+        let first = u64::from(arch::block_index()) * u64::from(tile_len);
+        if first < len {
+            // SAFETY: cut to the source's length.
+            unsafe { self.source.prefetch(first, (len - first).min(tile_len.into()) as u32) }
         }
     }
 

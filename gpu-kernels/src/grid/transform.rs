@@ -6,9 +6,9 @@ use crate::arch::{self, unroll};
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Batch, Rows, Sink, Source, item_at};
 
-const THREADS: u32 = crate::tune!("MAP_THREADS", 256);
+const THREADS: u32 = 256;
 /// The loads that one thread has in flight.
-const BYTES_IN_FLIGHT: usize = crate::tune!("MAP_FLIGHT", 32) as usize;
+const BYTES_IN_FLIGHT: usize = 32;
 
 /// The plan of every [element-wise write](crate::plan::Writes).
 pub struct Transform<S, K> {

@@ -156,7 +156,7 @@ pub(crate) fn freeze(word: MaybeUninit<u32>) -> u32 {
 #[inline(always)]
 pub(crate) fn pause() {
     // SAFETY: touches no state.
-    unsafe { asm!("nanosleep.u32 {};", const crate::tune!("SLEEP", 40), options(nostack)) }
+    unsafe { asm!("nanosleep.u32 40;", options(nostack)) }
 }
 
 /// Ends this thread. Unlike a trap, it leaves the context alive.
@@ -167,21 +167,13 @@ pub(crate) fn exit() -> ! {
 }
 
 /// Waits until the stream's previous kernel has finished, where a launch can overlap it.
+///
+/// No kernel lets its successor in early: the waiting blocks would crowd onto a few multiprocessors.
 #[inline(always)]
 pub(crate) fn await_previous_kernel() {
     #[cfg(target_feature = "sm_90")]
     // SAFETY: does nothing in a launch without the attribute.
     unsafe {
         asm!("griddepcontrol.wait;", options(nostack));
-    }
-}
-
-/// Lets the stream's next kernel take up free room, where it will [wait](await_previous_kernel).
-#[inline(always)]
-pub(crate) fn admit_next_kernel() {
-    #[cfg(target_feature = "sm_90")]
-    // SAFETY: a hint to the scheduler.
-    unsafe {
-        asm!("griddepcontrol.launch_dependents;", options(nostack));
     }
 }
