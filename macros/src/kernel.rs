@@ -37,7 +37,10 @@ pub(crate) fn to_plan(function: &mut ItemFn) -> Result<()> {
     function.block.stmts = syn::parse::Parser::parse2(
         syn::Block::parse_within,
         quote! {
-            let #body = ::core::convert::identity(#[inline(always)] move |#patterns: #types| #block);
+            // A closure of another kind would be called through a shim, which need not be inlined.
+            #[inline(always)]
+            fn __once<P, F: ::core::ops::FnOnce(P)>(body: F) -> F { body }
+            let #body = __once(#[inline(always)] move |#patterns: #types| #block);
             // SAFETY: the caller's promise.
             unsafe { ::warpfold::__private::hand_written(#geometry, #body) }
         },
