@@ -1,6 +1,6 @@
 //! Items of any type, at a random alignment between random guards.
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::ops::Range;
 
 use warpfold::prelude::Element;
@@ -96,17 +96,23 @@ impl<T: Arbitrary> Guarded<T> {
     /// Asserts that the items are now `expected`, and that the guards are intact.
     #[track_caller]
     pub fn assert_holds(&self, expected: impl IntoIterator<Item = T>) {
+        self.assert_holds_for(expected, "the buffer");
+    }
+
+    /// As [`assert_holds`](Self::assert_holds), naming the case in a failure.
+    #[track_caller]
+    pub fn assert_holds_for(&self, expected: impl IntoIterator<Item = T>, case: impl Display) {
         let Range { start, end } = self.items;
         let mut wanted = self.uploaded.clone();
         wanted.splice(start..end, expected);
         assert_eq!(wanted.len(), self.uploaded.len(), "the expected items have another length");
 
         let actual = self.buffer.to_vec();
-        let Ok(actual) = actual else { panic!("{}", actual.unwrap_err()) };
+        let Ok(actual) = actual else { panic!("{case}: {}", actual.unwrap_err()) };
         if let Some(at) = actual.iter().zip(&wanted).position(|(a, b)| a != b) {
             let (index, len) = (at as isize - start as isize, end - start);
             panic!(
-                "item {index} of {len} at offset {start} is {:?}, not {:?}",
+                "{case}: item {index} of {len} at offset {start} is {:?}, not {:?}",
                 actual[at], wanted[at]
             );
         }

@@ -15,7 +15,7 @@
 //! Under compute-sanitizer, pass `--skip sim:: --skip huge:: --skip stress::`.
 //!
 //! A topic is a module that lists its tests with `cases!`, and is named below. Those that use
-//! `#[gpu]` are in `closures/`.
+//! `#[gpu]` are in `closures/`, and those that use `#[kernel]` in `kernels/`.
 
 mod alignment;
 mod buffers;
@@ -25,6 +25,7 @@ mod failures;
 mod floats;
 mod graphs;
 mod huge;
+mod kernels;
 mod overflow;
 mod reduce;
 mod scan;
@@ -39,6 +40,7 @@ fn main() -> std::process::ExitCode {
         huge::cases(),
         stress::cases(),
         closures::cases(),
+        kernels::cases(),
         alignment::cases(),
         buffers::cases(),
         chaining::cases(),
