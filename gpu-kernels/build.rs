@@ -4,6 +4,8 @@ use std::hash::Hasher;
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=src");
+    // The features of rust-cuda's back end.
+    println!(r#"cargo::rustc-check-cfg=cfg(target_feature, values("compute_75", "compute_90"))"#);
     let mut hash = fnv::FnvHasher::default();
     for entry in walkdir::WalkDir::new("src").sort_by_file_name() {
         let path = entry?.into_path();

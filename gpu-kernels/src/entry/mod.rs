@@ -180,6 +180,8 @@ macro_rules! export_kernel {
     ($name:expr, $program:ty) => {
         const _: () = {
             #[unsafe(export_name = $name)]
+            // rust-cuda's back end drops any function without it.
+            #[cfg_attr(target_feature = "compute_75", nvvm_internal::kernel)]
             unsafe extern "ptx-kernel" fn kernel(
                 params: $crate::entry::Params<$crate::entry::Wire<'static, $program>>,
             ) {

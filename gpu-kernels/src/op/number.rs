@@ -105,7 +105,9 @@ macro_rules! integers {
 
             #[inline(always)]
             fn overflowing_add(left: Self, right: Self) -> (Self, bool) {
-                left.overflowing_add(right)
+                // rust-cuda's back end never sees an 8-bit `overflowing_add` overflow.
+                let sum = left.wrapping_add(right);
+                (sum, (sum < left) != (right < Self::NEUTRAL))
             }
         }
 
@@ -120,7 +122,8 @@ macro_rules! integers {
 
             #[inline(always)]
             fn word(self, index: usize) -> u32 {
-                (self >> (32 * index)) as u32
+                // rust-cuda's back end gets a 128-bit shift by a constant zero wrong.
+                (if index == 0 { self } else { self >> (32 * index) }) as u32
             }
 
             #[inline(always)]
@@ -215,10 +218,18 @@ macro_rules! factor {
 }
 
 macro_rules! exact_integers {
-    ($long:ty, $total:ty: $($type:ty as $short:ty),*) => {$(
+    ($long:ty, $total:ty, $multiply:expr; $($type:ty as $short:ty),*) => {$(
         summand!($type: $short, $long, $total, |item| item as $short, |short| short as $long);
-        factor!($type: 1, <$long>::saturating_mul);
+        factor!($type: 1, $multiply);
     )*};
+}
+
+/// Saturates, by way of magnitudes: for rust-cuda's back end a negative `i128` factor overflows.
+#[inline(always)]
+fn signed_product(left: i128, right: i128) -> i128 {
+    let magnitude = left.unsigned_abs().saturating_mul(right.unsigned_abs());
+    let magnitude = i128::try_from(magnitude).unwrap_or(i128::MAX);
+    if (left < 0) == (right < 0) { magnitude } else { -magnitude }
 }
 
 floats! {
@@ -228,8 +239,10 @@ floats! {
     f64 as f64: -0.0, |item| item, |sum| sum;
 }
 
-exact_integers!(u128, u64: u8 as u32, u16 as u32, u32 as u64, u64 as u128, usize as u128);
-exact_integers!(i128, i64: i8 as i32, i16 as i32, i32 as i64, i64 as i128, isize as i128);
+exact_integers!(u128, u64, u128::saturating_mul;
+    u8 as u32, u16 as u32, u32 as u64, u64 as u128, usize as u128);
+exact_integers!(i128, i64, signed_product;
+    i8 as i32, i16 as i32, i32 as i64, i64 as i128, isize as i128);
 summand!(u128: Wide, Wide, u128, |low| Wide { low, high: 0 }, |wide| wide);
 summand!(i128: Wide, Wide, i128, |item| Wide { low: item as u128, high: item >> 127 }, |wide| wide);
 

@@ -22,7 +22,9 @@ pub fn any_bit<W: PrimInt, const N: usize>(words: [W; N], count: usize) -> bool 
     let mut any = false;
     crate::arch::unroll!(N, |index| {
         let used = count.saturating_sub(index * width).min(width);
-        any |= used > 0 && !(words[index] << (width - used)).is_zero();
+        // rust-cuda's back end gets a 128-bit shift by a constant zero wrong.
+        let bits = || if used == width { words[index] } else { words[index] << (width - used) };
+        any |= used > 0 && !bits().is_zero();
     });
     any
 }

@@ -165,7 +165,19 @@ impl<T> Words<T> {
     }
 
     #[inline(always)]
-    pub(crate) fn value(self) -> MaybeUninit<T> {
-        self.value
+    pub(crate) fn value(&self) -> MaybeUninit<T> {
+        let from = &raw const self.value;
+        let mut value = MaybeUninit::<T>::uninit();
+        // SAFETY: copies each byte of a `T`.
+        unsafe {
+            if const { align_of::<T>() < 16 } {
+                return from.read();
+            }
+            // By halves, or rust-cuda's back end assembles a 128-bit integer on the stack.
+            let (from, to) =
+                (from.cast::<MaybeUninit<u64>>(), value.as_mut_ptr().cast::<MaybeUninit<u64>>());
+            unroll!(size_of::<T>() / 8, |half| to.add(half).write(from.add(half).read()));
+        }
+        value
     }
 }

@@ -32,7 +32,7 @@ pub(crate) fn f32_to_f16(value: f32) -> f16 {
 /// Rounds to nearest, ties to even.
 #[inline(always)]
 pub(crate) fn f32_to_bf16(value: f32) -> bf16 {
-    if cfg!(not(target_feature = "sm_90")) {
+    if cfg!(not(any(target_feature = "sm_90", target_feature = "compute_90"))) {
         return bf16::from_f32(value);
     }
     let bits;

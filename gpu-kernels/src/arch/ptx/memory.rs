@@ -166,9 +166,12 @@ pub(crate) fn fence_for_host() {
 ///
 /// The range lies within one allocation.
 #[inline(always)]
-#[cfg_attr(not(target_feature = "sm_90"), expect(unused_variables))]
+#[cfg_attr(
+    not(any(target_feature = "sm_90", target_feature = "compute_90")),
+    expect(unused_variables)
+)]
 pub(crate) unsafe fn prefetch(from: *const u8, bytes: u32) {
-    #[cfg(target_feature = "sm_90")]
+    #[cfg(any(target_feature = "sm_90", target_feature = "compute_90"))]
     if bytes >= 32 {
         let skipped = (from as u32).wrapping_neg() % 16;
         // SAFETY: the range is shrunk to the whole 16-byte units that the instruction needs.

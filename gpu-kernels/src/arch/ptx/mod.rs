@@ -1,4 +1,7 @@
 //! The GPU.
+//!
+//! rustc's back end names an architecture `sm_*`. rust-cuda's names it `compute_*`, with all the
+//! older ones, so `compute_75` means that back end and its LLVM 7.
 
 mod atomic;
 mod float;

@@ -10,8 +10,10 @@ use core::mem::MaybeUninit;
 use crate::arch::{Redux, Shuffle};
 
 unsafe extern "C" {
-    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
+    #[cfg_attr(not(target_feature = "compute_75"), link_name = "llvm.nvvm.barrier.cta.sync.all")]
+    #[cfg_attr(target_feature = "compute_75", link_name = "llvm.nvvm.barrier.sync")]
     fn barrier_sync(id: u32);
+    #[cfg(not(target_feature = "compute_75"))]
     #[link_name = "llvm.nvvm.barrier.cta.red.popc.all"]
     fn barrier_popc(id: u32, predicate: bool) -> u32;
     #[link_name = "llvm.nvvm.bar.warp.sync"]
@@ -28,6 +30,19 @@ unsafe extern "C" {
     fn shuffle_xor(mask: u32, value: u32, bits: u32, clamp: u32) -> u32;
     #[link_name = "llvm.nvvm.match.any.sync.i32"]
     fn match_word(mask: u32, value: u32) -> u32;
+}
+
+/// LLVM 7's only intrinsic for this is of the kind that forbids divergence.
+#[cfg(target_feature = "compute_75")]
+#[inline(always)]
+unsafe fn barrier_popc(id: u32, predicate: bool) -> u32 {
+    let count;
+    // SAFETY: the caller's promise. Copies in divergent branches still meet at the one barrier.
+    unsafe {
+        asm!("{{ .reg .pred p; setp.ne.u32 p, {2}, 0; barrier.red.popc.u32 {0}, {1}, p; }}",
+            out(reg32) count, in(reg32) id, in(reg32) u32::from(predicate), options(nostack));
+    }
+    count
 }
 
 /// Waits for the block, and orders its memory accesses.
@@ -109,18 +124,33 @@ pub(crate) unsafe fn match_any(members: u32, value: u32) -> u32 {
 ///
 /// As for [`sync_warp`].
 #[inline(always)]
-#[cfg_attr(not(target_feature = "sm_90"), expect(unused_variables))]
+#[cfg_attr(
+    not(any(target_feature = "sm_90", target_feature = "compute_90")),
+    expect(unused_variables)
+)]
 pub(crate) unsafe fn redux<T: Copy + 'static>(members: u32, value: T, how: Redux) -> Option<T> {
-    #[cfg(target_feature = "sm_90")]
+    #[cfg(any(target_feature = "sm_90", target_feature = "compute_90"))]
     {
         use core::any::TypeId;
         use core::mem::transmute_copy;
 
         macro_rules! instruction {
-            ($name:literal) => {{
+            ($intrinsic:literal, $ptx:literal) => {{
+                #[cfg(not(target_feature = "compute_75"))]
                 unsafe extern "C" {
-                    #[link_name = concat!("llvm.nvvm.redux.sync.", $name)]
+                    #[link_name = concat!("llvm.nvvm.redux.sync.", $intrinsic)]
                     fn reduce(value: u32, mask: u32) -> u32;
+                }
+                #[cfg(target_feature = "compute_75")]
+                #[inline(always)]
+                unsafe fn reduce(value: u32, mask: u32) -> u32 {
+                    let total;
+                    // SAFETY: the caller's promise. LLVM 7 has no intrinsic.
+                    unsafe {
+                        asm!(concat!("redux.sync.", $ptx, " {}, {}, {};"), out(reg32) total,
+                            in(reg32) value, in(reg32) mask, options(nostack));
+                    }
+                    total
                 }
                 // SAFETY: the caller's promise, and `T` is a 32-bit integer.
                 Some(unsafe { transmute_copy(&reduce(transmute_copy(&value), members)) })
@@ -130,11 +160,11 @@ pub(crate) unsafe fn redux<T: Copy + 'static>(members: u32, value: T, how: Redux
         let is_signed = TypeId::of::<T>() == TypeId::of::<i32>();
         if is_signed || TypeId::of::<T>() == TypeId::of::<u32>() {
             return match (how, is_signed) {
-                (Redux::Add, _) => instruction!("add"),
-                (Redux::Min, true) => instruction!("min"),
-                (Redux::Max, true) => instruction!("max"),
-                (Redux::Min, false) => instruction!("umin"),
-                (Redux::Max, false) => instruction!("umax"),
+                (Redux::Add, _) => instruction!("add", "add.u32"),
+                (Redux::Min, true) => instruction!("min", "min.s32"),
+                (Redux::Max, true) => instruction!("max", "max.s32"),
+                (Redux::Min, false) => instruction!("umin", "min.u32"),
+                (Redux::Max, false) => instruction!("umax", "max.u32"),
             };
         }
     }
@@ -171,7 +201,7 @@ pub(crate) fn exit() -> ! {
 /// No kernel lets its successor in early: the waiting blocks would crowd onto a few multiprocessors.
 #[inline(always)]
 pub(crate) fn await_previous_kernel() {
-    #[cfg(target_feature = "sm_90")]
+    #[cfg(any(target_feature = "sm_90", target_feature = "compute_90"))]
     // SAFETY: does nothing in a launch without the attribute.
     unsafe {
         asm!("griddepcontrol.wait;", options(nostack));
