@@ -128,7 +128,7 @@ fn command(project: &Path, rustc: &Rustc, workspace: &Path) -> Command {
         .env("CARGO_BUILD_BUILD_DIR", project.join("target"))
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         // The compiler that built the sysroot, whatever the configuration names.
-        .env("RUSTC", rustc::tool("RUSTC", "rustc").get_program())
+        .env("RUSTC", rustc.program().get_program())
         .env("RUSTC_WRAPPER", "")
         .env("RUSTC_WORKSPACE_WRAPPER", "");
     command

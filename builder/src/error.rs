@@ -31,6 +31,13 @@ pub enum Error {
         reason: String,
     },
 
+    /// What was given to [`Nvvm::new`](crate::Nvvm::new) does not work.
+    #[error(
+        "the NVVM back end needs rust-cuda's librustc_codegen_nvvm.so, the rustc that built it \
+         with its rust-src, and libnvvm.so on the library path\n{0}"
+    )]
+    UnusableNvvm(String),
+
     /// The source has errors.
     #[error("{}", .0.iter().map(|error| error.rendered.as_str()).collect::<String>())]
     Source(Vec<Diagnostic>),

@@ -29,6 +29,7 @@ mod error;
 mod libraries;
 mod manifest;
 mod module;
+mod nvvm;
 mod repair;
 mod rustc;
 mod sysroot;
@@ -38,6 +39,7 @@ use std::path::PathBuf;
 
 pub use diagnostic::Diagnostic;
 pub use error::{Error, Result};
+pub use nvvm::Nvvm;
 
 /// The file that a panic in the source given to [`Builder::build`] names as its place.
 pub const SOURCE_FILE: &str = "gpu.rs";
@@ -100,6 +102,8 @@ pub struct Builder {
     pub cfgs: Vec<String>,
     /// The `no_std` crates that the source uses, besides `warpfold_kernels`.
     pub dependencies: Vec<Dependency>,
+    /// The code generator to use in place of rustc's own. Defaults to none.
+    pub nvvm: Option<Nvvm>,
 }
 
 /// A crate to build for the GPU, from the source and with the features that a manifest asks for.
@@ -123,6 +127,7 @@ impl Builder {
             checks: Checks::default(),
             cfgs: Vec::new(),
             dependencies: Vec::new(),
+            nvvm: None,
         }
     }
 
@@ -132,7 +137,10 @@ impl Builder {
     /// self-contained: it reads no other file and no environment variable.
     pub fn build(&self, source: &str, arch: Arch) -> Result<String> {
         let cache = cache::Cache::new(&self.cache)?;
-        let rustc = sysroot::prepare(&cache, self.rust_src.as_deref())?;
+        let rustc = match &self.nvvm {
+            None => sysroot::prepare(&cache, self.rust_src.as_deref())?,
+            Some(nvvm) => nvvm.prepare(&cache)?,
+        };
         let libraries = libraries::build(self, &cache, &rustc, arch)?;
         module::build(self, &cache, &rustc, &libraries, source, arch)
     }

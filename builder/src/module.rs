@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use crate::cache::Cache;
 use crate::libraries::{Libraries, Linked};
 use crate::rustc::{self, Rustc};
-use crate::{Arch, Builder, Error, Result, SOURCE_FILE, diagnostic, repair};
+use crate::{Arch, Builder, Error, Result, SOURCE_FILE, diagnostic, nvvm, repair};
 
 const RECIPE: [&str; 2] = [include_str!("module.rs"), repair::RECIPE];
 
@@ -29,7 +29,7 @@ pub(crate) fn build(
         let source = format!("{source}\n::warpfold_kernels::panic_handler!();\n");
         let compiled = rustc::run(
             link(rustc, &libraries.source, &scratch, &source, arch)?
-                .args(["--emit=asm,dep-info", "--error-format=json", "--edition", edition])
+                .args(["--emit=dep-info", "--error-format=json", "--edition", edition])
                 .arg(format!("-Coverflow-checks={}", checks.overflow))
                 .arg(format!("-Cdebug-assertions={}", checks.debug_assertions))
                 .args(cfgs.iter().flat_map(|cfg| ["--cfg", cfg])),
@@ -61,10 +61,13 @@ pub(crate) fn link(
 ) -> Result<Command> {
     fs::write(directory.join(SOURCE_FILE), source)?;
     let mut command = rustc.command("gpu", directory, arch);
-    command
-        .args([SOURCE_FILE, "-Zcrate-attr=no_std", "-Zcrate-attr=feature(abi_ptx)"])
+    command.args([SOURCE_FILE, "-Zcrate-attr=no_std", "-Zcrate-attr=feature(abi_ptx)"]);
+    if rustc.nvvm.is_some() {
+        nvvm::link(&mut command);
+    } else {
         // Fat LTO stands in for a PTX linker. rustc skips it unless `link` is emitted.
-        .args(["--crate-type=staticlib", "-Clto=fat", "--emit=llvm-ir,link"]);
+        command.args(["--crate-type=staticlib", "-Clto=fat", "--emit=asm,llvm-ir,link"]);
+    }
     libraries.add_to(&mut command);
     Ok(command)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::{Arch, Error, Result};
+use crate::{Arch, Error, Nvvm, Result};
 
 pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -14,21 +14,30 @@ pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
 #[derive(Hash)]
 pub(crate) struct Rustc {
     pub(crate) sysroot: PathBuf,
+    pub(crate) nvvm: Option<Nvvm>,
 }
 
 impl Rustc {
-    /// The stable flags that every crate is built with.
+    /// The compiler, without arguments.
+    pub(crate) fn program(&self) -> Command {
+        self.nvvm.as_ref().map_or_else(command, |nvvm| Command::new(&nvvm.rustc))
+    }
+
+    /// The flags that every crate is built with. With rustc's own back end, they are stable.
     pub(crate) fn flags(&self, arch: Arch) -> [String; 3] {
-        [
-            format!("--sysroot={}", self.sysroot.display()),
-            format!("-Ctarget-cpu={}", arch.name()),
-            format!("-Ctarget-feature=+{}", arch.ptx_feature()),
-        ]
+        let [first, second] = match &self.nvvm {
+            Some(nvvm) => nvvm.flags(arch),
+            None => [
+                format!("-Ctarget-cpu={}", arch.name()),
+                format!("-Ctarget-feature=+{}", arch.ptx_feature()),
+            ],
+        };
+        [format!("--sysroot={}", self.sysroot.display()), first, second]
     }
 
     /// Compiles `crate_name` into `directory`. The caller adds the source and the crate type.
     pub(crate) fn command(&self, crate_name: &str, directory: &Path, arch: Arch) -> Command {
-        let mut command = command();
+        let mut command = self.program();
         command
             .current_dir(directory)
             .env("RUSTC_BOOTSTRAP", "1")
@@ -38,7 +47,11 @@ impl Rustc {
             // Jump threading would copy a barrier into divergent branches.
             .arg("-Zmir-enable-passes=-JumpThreading")
             // So would the splitting of a call to a function that has one.
-            .arg("-Cllvm-args=-callsite-splitting-duplication-threshold=0")
+            .arg(match self.nvvm {
+                None => "-Cllvm-args=-callsite-splitting-duplication-threshold=0",
+                // LLVM 7 splits calls only at level 3. libNVVM optimizes after it.
+                Some(_) => "-Copt-level=2",
+            })
             // Debug assertions would otherwise add a check to each pointer access of a kernel.
             .arg("-Zub-checks=no")
             // A trap kills the context, which other libraries share.

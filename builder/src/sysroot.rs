@@ -10,6 +10,11 @@ use crate::cache::Cache;
 use crate::rustc::{self, Rustc, TARGET};
 use crate::{Arch, Error, Result};
 
+pub(crate) const RECIPE: [&str; 2] = [include_str!("rustc.rs"), include_str!("sysroot.rs")];
+
+/// Where a toolchain keeps `rust-src`.
+pub(crate) const RUST_SRC: &str = "lib/rustlib/src/rust/library";
+
 /// The parts of `rust-src` that `core` is made of.
 const SOURCES: [&str; 3] = ["core/src", "portable-simd/crates", "stdarch/crates/core_arch"];
 
@@ -22,29 +27,31 @@ pub(crate) fn prepare(cache: &Cache, rust_src: Option<&Path>) -> Result<Rustc> {
         version: version.lines().next().unwrap_or_default().to_owned(),
         reason,
     };
-    let inputs = (version, include_str!("rustc.rs"), include_str!("sysroot.rs"));
-    let sysroot = cache.entry("sysroot", inputs, |directory| {
+    let rustc = |sysroot: &Path| Rustc { sysroot: sysroot.into(), nvvm: None };
+    let sysroot = cache.entry("sysroot", (version, RECIPE), |directory| {
         if !rustc::print("target-list")?.lines().any(|target| target == TARGET) {
             return Err(unsupported(format!("it has no target {TARGET}")));
         }
         let rust_src = match rust_src {
             Some(path) => path.to_owned(),
-            None => PathBuf::from(rustc::print("sysroot")?).join("lib/rustlib/src/rust/library"),
+            None => PathBuf::from(rustc::print("sysroot")?).join(RUST_SRC),
         };
         if !rust_src.join("core/src/lib.rs").exists() {
             return Err(Error::MissingRustSrc(rust_src));
         }
-        build(directory, &rust_src).map_err(|error| match error {
+        build(&rustc(directory), &rust_src).map_err(|error| match error {
             Error::Tool { output, .. } => {
                 unsupported(output.lines().take(20).collect::<Vec<_>>().join("\n"))
             }
             other => other,
         })
     })?;
-    Ok(Rustc { sysroot })
+    Ok(rustc(&sysroot))
 }
 
-fn build(directory: &Path, rust_src: &Path) -> Result<()> {
+/// Fills the sysroot of `rustc`.
+pub(crate) fn build(rustc: &Rustc, rust_src: &Path) -> Result<()> {
+    let directory = &rustc.sysroot;
     let library = directory.join("library");
     for part in SOURCES {
         copy_tree(&rust_src.join(part), &library.join(part))?;
@@ -53,7 +60,6 @@ fn build(directory: &Path, rust_src: &Path) -> Result<()> {
     fs::write(library.join("compiler_builtins.rs"), COMPILER_BUILTINS)?;
 
     // An rlib holds LLVM bitcode, so the baseline's serves every architecture.
-    let rustc = Rustc { sysroot: directory.to_owned() };
     for (name, root) in [("core", "core/src/lib.rs"), ("compiler_builtins", "compiler_builtins.rs")]
     {
         rustc::run(

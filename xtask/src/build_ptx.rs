@@ -7,8 +7,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use brotli::enc::BrotliEncoderParams;
+use clap::{Args, ValueEnum};
 use rayon::prelude::*;
-use warpfold_builder::{Arch, Builder};
+use warpfold_builder::{Arch, Builder, Nvvm};
 use warpfold_kernels::SOURCE_HASH;
 use warpfold_kernels::builtin::FAMILIES;
 
@@ -16,42 +17,88 @@ use crate::{root, tools};
 
 const SIZE_LIMIT: usize = 3 << 20;
 const HASH_FILE: &str = "source-hash";
-const STALE: &str = "host/ptx is stale: run `cargo xtask build-ptx`";
+const STALE: &str = "the bundle is stale: run `cargo xtask build-ptx`";
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Change nothing; fail if the PTX is stale, is rejected by ptxas, or uses local memory
+    #[arg(long)]
+    check: bool,
+    /// The code generator
+    #[arg(long, default_value = "rustc")]
+    codegen: Codegen,
+    /// For `nvvm`: the file librustc_codegen_nvvm.so
+    #[arg(long, env = "WARPFOLD_NVVM_BACKEND", value_name = "FILE")]
+    nvvm_backend: Option<PathBuf>,
+    /// For `nvvm`: the rustc that built that file
+    #[arg(long, env = "WARPFOLD_NVVM_RUSTC", value_name = "FILE")]
+    nvvm_rustc: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Codegen {
+    /// rustc's own NVPTX back end, into host/ptx
+    Rustc,
+    /// rust-cuda's rustc_codegen_nvvm, into target/nvvm/bundle (see docs/nvvm.md)
+    Nvvm,
+}
+
+impl Options {
+    fn nvvm(&self) -> Result<Nvvm> {
+        let backend = self.nvvm_backend.as_ref().context(
+            "no NVVM back end is named: install rust-cuda, which no registry has, and give its \
+             librustc_codegen_nvvm.so as --nvvm-backend or WARPFOLD_NVVM_BACKEND (docs/nvvm.md)",
+        )?;
+        let rustc = self.nvvm_rustc.as_ref().context(
+            "the NVVM back end loads only into the rustc that built it: give that program's path \
+             as --nvvm-rustc or WARPFOLD_NVVM_RUSTC (docs/nvvm.md)",
+        )?;
+        Ok(Nvvm::new(backend, rustc)?)
+    }
+}
 
 /// The kernels of one family for one architecture.
 struct Module {
     arch: Arch,
     ptx: String,
-    /// The copy in `target/ptx`, for people and ptxas to read.
+    /// The copy under `target`, for people and ptxas to read.
     text_file: PathBuf,
     /// The name of the compressed copy in the bundle.
     bundle_name: String,
 }
 
-/// Rebuilds `host/ptx`, or with `check`, only compares it with the source and assembles it.
-pub(crate) fn run(check: bool) -> Result<()> {
-    let bundle = root().join("host/ptx");
-    if check {
+/// Rebuilds a bundle, or with `check`, only compares it with the source and assembles it.
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let mut builder = Builder::new(root().join("target/warpfold"), root());
+    let [bundle, texts] = match options.codegen {
+        Codegen::Rustc => {
+            builder.rust_src = Some(tools::rust_src()?);
+            ["host/ptx", "target/ptx"]
+        }
+        Codegen::Nvvm => {
+            builder.nvvm = Some(options.nvvm()?);
+            ["target/nvvm/bundle", "target/nvvm/ptx"]
+        }
+    }
+    .map(|path| root().join(path));
+    if options.check {
         let is_fresh = read(&bundle, HASH_FILE)? == SOURCE_HASH.as_bytes();
         ensure!(is_fresh, "{STALE} (the kernels have changed)");
     }
-    let mut builder = Builder::new(root().join("target/warpfold"), root());
-    builder.rust_src = Some(tools::rust_src()?);
     rayon::ThreadPoolBuilder::new().num_threads(2).build()?.install(|| {
         let modules: Vec<_> = FAMILIES
             .par_iter()
             .flat_map(|family| Arch::ALL.map(|arch| (family, arch)))
-            .map(|(family, arch)| compile(&builder, family, arch))
+            .map(|(family, arch)| compile(&builder, family, arch, &texts))
             .collect::<Result<_>>()?;
-        if check { verify(&bundle, &modules) } else { write(&bundle, &modules) }
+        if options.check { verify(&bundle, &modules) } else { write(&bundle, &modules) }
     })
 }
 
-fn compile(builder: &Builder, family: &str, arch: Arch) -> Result<Module> {
+fn compile(builder: &Builder, family: &str, arch: Arch, directory: &Path) -> Result<Module> {
     let name = format!("{family}.{}", arch.name());
     let source = format!("warpfold_kernels::export_builtins!({family});");
     let ptx = builder.build(&source, arch).with_context(|| format!("{name} does not build"))?;
-    let directory = root().join("target/ptx");
     let text_file = directory.join(format!("{name}.ptx"));
     fs::create_dir_all(directory)?;
     fs::write(&text_file, &ptx)?;
@@ -78,7 +125,7 @@ fn write(bundle: &Path, modules: &[Module]) -> Result<()> {
     }
     // Last, so that an interrupted run leaves a bundle that is refused.
     write_if_changed(&bundle.join(HASH_FILE), SOURCE_HASH.as_bytes())?;
-    println!("host/ptx: {} modules, {} KiB", modules.len(), size >> 10);
+    println!("{}: {} modules, {} KiB", bundle.display(), modules.len(), size >> 10);
     Ok(())
 }
 
@@ -108,7 +155,7 @@ fn verify(bundle: &Path, modules: &[Module]) -> Result<()> {
         modules.par_iter().map(|module| local_memory(&ptxas, module)).collect::<Result<_>>()?;
     let faults = faults.concat();
     ensure!(faults.is_empty(), "built-in kernels use local memory:\n{}", faults.join("\n"));
-    println!("host/ptx is fresh, and no kernel uses local memory ({} KiB)", size >> 10);
+    println!("the bundle is fresh, and no kernel uses local memory ({} KiB)", size >> 10);
     Ok(())
 }
 

@@ -37,11 +37,7 @@ enum Command {
     /// Check formatting, and run clippy for the host and for the GPU
     Lint,
     /// Rebuild the PTX of the built-in operations
-    BuildPtx {
-        /// Change nothing; fail if the PTX is stale, is rejected by ptxas, or uses local memory
-        #[arg(long)]
-        check: bool,
-    },
+    BuildPtx(build_ptx::Options),
     /// Time warpfold beside CUB and Thrust (`bench --help` lists the filters and modes)
     #[command(disable_help_flag = true)]
     Bench {
@@ -60,7 +56,7 @@ fn main() -> Result<()> {
         Command::Demo { example, device } => tasks::demo(&example, device),
         Command::Test { gpu, device } => tasks::test(gpu, device),
         Command::Lint => tasks::lint(),
-        Command::BuildPtx { check } => build_ptx::run(check),
+        Command::BuildPtx(options) => build_ptx::run(&options),
         Command::Bench { arguments } => tasks::bench(&arguments),
         Command::Pack { parts } => pack::run(&parts),
     }

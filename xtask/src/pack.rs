@@ -33,8 +33,9 @@ impl Part {
 pub(crate) fn run(parts: &[Part]) -> Result<()> {
     let sh = shell()?;
     // The programs would refuse it too, but only on the other machine.
-    let is_fresh = sh.read_file("host/ptx/source-hash")? == SOURCE_HASH;
-    ensure!(is_fresh, "host/ptx is stale: run `cargo xtask build-ptx`");
+    let bundle = sh.var("WARPFOLD_BUNDLE").unwrap_or_else(|_| "host/ptx".to_owned());
+    let is_fresh = sh.read_file(format!("{bundle}/source-hash"))? == SOURCE_HASH;
+    ensure!(is_fresh, "{bundle} is stale: run `cargo xtask build-ptx`");
 
     let parts = if parts.is_empty() { Part::value_variants() } else { parts };
     let flags: Vec<_> = parts.iter().map(|part| part.targets().0).collect();

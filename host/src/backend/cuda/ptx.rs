@@ -20,14 +20,14 @@ macro_rules! bundle {
         &[$((stringify!($family), [bundle!(@ $family "sm_75"), bundle!(@ $family "sm_90")])),*]
     };
     (@ $family:ident $arch:literal) => {
-        include_bytes!(concat!("../../../ptx/", stringify!($family), ".", $arch, ".br"))
+        include_bytes!(concat!(env!("WARPFOLD_BUNDLE"), "/", stringify!($family), ".", $arch, ".br"))
     };
 }
 
 static BUNDLE: &[(&str, [&[u8]; 2])] = warpfold_kernels::each_family!(bundle);
 
 pub(super) fn check_bundle_is_fresh() -> Result<()> {
-    if include_str!("../../../ptx/source-hash") != SOURCE_HASH {
+    if include_str!(concat!(env!("WARPFOLD_BUNDLE"), "/source-hash")) != SOURCE_HASH {
         return Err(Error::StaleKernels);
     }
     Ok(())
