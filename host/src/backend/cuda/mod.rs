@@ -20,8 +20,9 @@ use crate::{Error, Result};
 
 /// The pool keeps freed memory for reuse up to this share of the device's.
 const KEPT_SHARE: u64 = 8;
-/// What one block can have on every GPU.
+/// What one block, and one thread, can have on every GPU.
 const BLOCK_REGISTERS: u32 = 1 << 16;
+const THREAD_REGISTERS: u32 = 255;
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 
 pub(crate) struct Cuda {
@@ -42,7 +43,8 @@ pub(crate) struct Cuda {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Variant {
     program: TypeId,
-    max_registers: u32,
+    /// The compiler takes a limit as leave to use that many, so there is one only where needed.
+    max_registers: Option<u32>,
     max_shared_bytes: u32,
 }
 
@@ -143,7 +145,8 @@ impl Cuda {
         }
         Ok(Variant {
             program: dispatch.kernel.id,
-            max_registers: (BLOCK_REGISTERS / geometry.threads().next_power_of_two()).min(255),
+            max_registers: Some(BLOCK_REGISTERS / geometry.threads().next_power_of_two())
+                .filter(|&registers| registers <= THREAD_REGISTERS),
             max_shared_bytes: if bytes > DEFAULT_SHARED_BYTES {
                 self.max_shared_bytes
             } else {
@@ -207,13 +210,15 @@ impl Cuda {
 /// # Safety
 ///
 /// A context is current.
-unsafe fn load_module(text: &CStr, max_registers: u32) -> Result<Handle> {
+unsafe fn load_module(text: &CStr, max_registers: Option<u32>) -> Result<Handle> {
     let mut log = [0u8; 4096];
-    let mut values = [log.as_mut_ptr() as usize, log.len() - 1, max_registers as usize];
+    let mut values =
+        [log.as_mut_ptr() as usize, log.len() - 1, max_registers.unwrap_or(0) as usize];
+    let count = 2 + u32::from(max_registers.is_some());
     let options = driver::JIT_LOG_SIZE_AND_REGISTERS.as_ptr();
     // SAFETY: the log has the size given, and outlives the call.
     let mut module =
-        unsafe { call!(cuModuleLoadDataEx(_, text.as_ptr(), 3, options, values.as_mut_ptr())) };
+        unsafe { call!(cuModuleLoadDataEx(_, text.as_ptr(), count, options, values.as_mut_ptr())) };
     if let (Err(Error::Driver { message, .. }), Ok(log)) =
         (&mut module, CStr::from_bytes_until_nul(&log))
     {
