@@ -184,17 +184,22 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
             if R::COMMUTES && len > Self::GRID_LEN { len } else { len.min(start + warp_span) };
 
         // SAFETY: either way, each batch of the source is one warp's.
-        let own = unsafe {
+        let mut own = unsafe {
             with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, {
                 self.fold_batches::<N, ROWS>(block.warp(), start, end)
             })
         };
-        let mut total = block.reduce_some(&mut storage, own, op);
-
-        if !Grid::is_one_block() {
+        // A loop, so that the kernel holds one copy of the block's reduction for both its uses.
+        let mut is_final = Grid::is_one_block();
+        let total = loop {
+            arch::keep_loop_rolled();
+            let total = block.reduce_some(&mut storage, own, op);
+            if core::mem::replace(&mut is_final, true) {
+                break total;
+            }
             // SAFETY: the whole block is here, and the last to start knows that all others have. The
             // shape has a slot for each block that has items.
-            let totals = unsafe {
+            own = unsafe {
                 let (place, mailbox) = grid.check_in();
                 if let (0, Some(total)) = (block.thread(), total) {
                     mailbox.slot(arch::block_index()).send(total);
@@ -205,8 +210,7 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
                 let has_items = u64::from(block.thread()) * WARPS * warp_span < len;
                 if has_items { Some(mailbox.slot(block.thread()).receive()) } else { None }
             };
-            total = block.reduce_some(&mut storage, totals, op);
-        }
+        };
         if block.thread() == 0 { Some(or_raise(self.reducer.finish(total))) } else { None }
     }
 

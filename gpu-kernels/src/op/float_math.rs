@@ -68,7 +68,8 @@ macro_rules! float_math {
 
             #[inline]
             fn div_euclid(self, divisor: Self) -> Self {
-                num_traits::Euclid::div_euclid(&self, &divisor)
+                let quotient = FloatMath::trunc(self / divisor);
+                if self % divisor < 0.0 { quotient - divisor.signum() } else { quotient }
             }
         }
     };
