@@ -4,6 +4,7 @@ use std::hash::Hasher;
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=src");
+    println!("cargo::rustc-check-cfg=cfg(calls_stay_whole)");
     // The features of rust-cuda's back end.
     println!(r#"cargo::rustc-check-cfg=cfg(target_feature, values("compute_75", "compute_90"))"#);
     let mut hash = fnv::FnvHasher::default();

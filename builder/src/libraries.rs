@@ -78,6 +78,8 @@ fn build_kernels(cache: &Cache, rustc: &Rustc, uses: &Libraries, arch: Arch) -> 
         command
             .arg(Path::new(SOURCE_DIR).join("src/lib.rs"))
             .args(["--edition=2024", "--crate-type=rlib"])
+            // True of every crate that `Rustc::command` builds with rustc's own back end.
+            .args(rustc.nvvm.is_none().then_some("--cfg=calls_stay_whole"))
             .arg(format!("--remap-path-prefix={SOURCE_DIR}=warpfold-kernels"));
         uses.add_to(&mut command);
         rustc::run(&mut command).map(drop)

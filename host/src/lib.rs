@@ -62,6 +62,12 @@ pub mod sim {
     pub use warpfold_sim::{BlockOrder, Config, Error};
 }
 
+/// The snippets of the manual, as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/plans.md")]
+struct Manual;
+
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {

@@ -2,7 +2,8 @@
 //!
 //! Collectives are intrinsics: LLVM does not know that `asm!` is convergent, and would clone it into
 //! divergent branches. It can still clone a call to a Rust function, so barriers are of the kind
-//! that allows divergence.
+//! that allows divergence, unless the build has turned that off and says so with `calls_stay_whole`.
+//! The other kind makes kernels a fifth shorter.
 
 use core::arch::asm;
 use core::mem::MaybeUninit;
@@ -10,11 +11,15 @@ use core::mem::MaybeUninit;
 use crate::arch::{Redux, Shuffle};
 
 unsafe extern "C" {
-    #[cfg_attr(not(target_feature = "compute_75"), link_name = "llvm.nvvm.barrier.cta.sync.all")]
+    #[cfg_attr(calls_stay_whole, link_name = "llvm.nvvm.barrier.cta.sync.aligned.all")]
     #[cfg_attr(target_feature = "compute_75", link_name = "llvm.nvvm.barrier.sync")]
+    #[cfg_attr(
+        not(any(calls_stay_whole, target_feature = "compute_75")),
+        link_name = "llvm.nvvm.barrier.cta.sync.all"
+    )]
     fn barrier_sync(id: u32);
-    #[cfg(not(target_feature = "compute_75"))]
-    #[link_name = "llvm.nvvm.barrier.cta.red.popc.all"]
+    #[cfg(calls_stay_whole)]
+    #[link_name = "llvm.nvvm.barrier.cta.red.popc.aligned.all"]
     fn barrier_popc(id: u32, predicate: bool) -> u32;
     #[link_name = "llvm.nvvm.bar.warp.sync"]
     fn warp_sync(mask: u32);
@@ -33,7 +38,7 @@ unsafe extern "C" {
 }
 
 /// LLVM 7's only intrinsic for this is of the kind that forbids divergence.
-#[cfg(target_feature = "compute_75")]
+#[cfg(not(calls_stay_whole))]
 #[inline(always)]
 unsafe fn barrier_popc(id: u32, predicate: bool) -> u32 {
     let count;
