@@ -1,7 +1,6 @@
 //! Reductions and scans over the threads of a block: within each warp, then over the warps.
 
-use core::marker::PhantomData;
-
+use super::rake::Rake;
 use super::{Array, Block, Layout};
 use crate::arch::Redux;
 use crate::op::{Integer, Item, merge};
@@ -17,14 +16,13 @@ const MAX_BYTES_FOLDED_BY_ALL: u32 = 64;
 /// call also ends the reads of the call before.
 pub struct Storage<T> {
     memory: Array<u8>,
-    half_bytes: u32,
-    /// Where the next call's half starts.
-    turn: u32,
-    values: PhantomData<T>,
+    /// Whether the next call uses the second half.
+    turn: bool,
+    rake: Option<Rake<T>>,
 }
 
 impl<T: Item> Storage<T> {
-    /// Places the storage.
+    /// Places the least storage that will do: two slots a warp.
     ///
     /// # Safety
     ///
@@ -32,10 +30,24 @@ impl<T: Item> Storage<T> {
     /// one such value and uses it in the same calls as the others.
     #[inline(always)]
     pub const unsafe fn new(layout: &mut Layout, threads: u32) -> Self {
-        let half_bytes = Self::half_bytes(threads);
-        Self { memory: layout.array(2 * half_bytes), half_bytes, turn: 0, values: PhantomData }
+        // SAFETY: the caller's promise.
+        unsafe { Self::within(layout.array(2 * Self::half_bytes(threads))) }
     }
 
+    /// Places the storage that a `#[kernel]` gets. For values of up to 16 bytes it also has a slot
+    /// a thread, which speeds up reductions and scans in blocks of 128, 256, 512 or 1,024.
+    ///
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new).
+    #[inline(always)]
+    pub const unsafe fn roomy(layout: &mut Layout, threads: u32) -> Self {
+        // SAFETY: the caller's promise.
+        let (least, rake) = unsafe { (Self::new(layout, threads), Rake::new(layout, threads)) };
+        Self { rake, ..least }
+    }
+
+    #[inline(always)]
     pub(crate) const fn half_bytes(threads: u32) -> u32 {
         (threads.div_ceil(LANES) * size_of::<Option<T>>() as u32).next_multiple_of(16)
     }
@@ -44,15 +56,21 @@ impl<T: Item> Storage<T> {
     ///
     /// As for [`new`](Self::new), with `memory` holding two halves.
     #[inline(always)]
-    pub(crate) unsafe fn within(memory: Array<u8>, threads: u32) -> Self {
-        Self { memory, half_bytes: Self::half_bytes(threads), turn: 0, values: PhantomData }
+    pub(crate) const unsafe fn within(memory: Array<u8>) -> Self {
+        Self { memory, turn: false, rake: None }
+    }
+
+    #[inline(always)]
+    fn rake(&self, block: Block) -> Option<Rake<T>> {
+        self.rake.filter(|_| Rake::<T>::suits(block))
     }
 
     /// Shows the block one value of each warp, that of its last lane. `U` is `T` or `Option<T>`.
     #[inline(always)]
     fn share<U: Copy>(&mut self, block: Block, value: U) -> Array<U> {
-        let (slots, warp) = (self.memory.view::<U>(self.turn), block.warp());
-        self.turn ^= self.half_bytes;
+        let half = u32::from(self.turn) * Self::half_bytes(block.threads());
+        let (slots, warp) = (self.memory.view::<U>(half), block.warp());
+        self.turn = !self.turn;
         if warp.lane() == warp.lanes() - 1 {
             // SAFETY: one writer a slot, and this half's last readers have passed a barrier since.
             unsafe { slots.set(block.warp_index(), value) }
@@ -62,11 +80,24 @@ impl<T: Item> Storage<T> {
     }
 }
 
+/// What a scan of one value a thread gives each.
+pub(super) struct Prefixes<T> {
+    /// Combines the values before this thread's. Thread 0 gets some other value: the undefined bytes
+    /// of a `None` would each hold a register throughout a caller's loop.
+    pub(super) before: T,
+    /// Combines this thread's too.
+    pub(super) through: T,
+    pub(super) total: T,
+}
+
 impl Block {
     /// Combines the values of all threads. Every thread gets the result.
     #[inline(always)]
     pub fn reduce<T: Item>(self, storage: &mut Storage<T>, value: T, op: impl Fn(T, T) -> T) -> T {
-        let totals = storage.share(self, self.warp().reduce(value, &op));
+        if let Some(rake) = storage.rake(self) {
+            return rake.reduce(self, value, op);
+        }
+        let totals = storage.share(self, self.warp().inclusive_scan(value, &op));
         self.scan_warps(totals, &op, |warp, total| warp.inclusive_scan(total, &op)).1
     }
 
@@ -91,7 +122,18 @@ impl Block {
     #[inline(always)]
     fn reduce_integers<T: Integer>(self, storage: &mut Storage<T>, value: T, how: Redux) -> T {
         let op = |left, right| T::combine(how, left, right);
-        let totals = storage.share(self, self.warp().reduce_integers(value, how));
+        let Some(in_warp) = self.warp().redux(value, how) else {
+            return self.reduce(storage, value, op);
+        };
+        let totals = storage.share(self, in_warp);
+        if self.warps() > 4 && self.threads().is_multiple_of(LANES) {
+            let lane = self.warp().lane();
+            // SAFETY: shared above.
+            let total = unsafe { totals.get(lane.min(self.warps() - 1)) };
+            // A repeated total changes only a sum.
+            let is_repeat = lane >= self.warps() && matches!(how, Redux::Add);
+            return self.warp().reduce_integers(if is_repeat { T::NEUTRAL } else { total }, how);
+        }
         self.scan_warps(totals, op, |warp, total| warp.inclusive_scan(total, op)).1
     }
 
@@ -125,12 +167,20 @@ impl Block {
         self,
         storage: &mut Storage<T>,
         prefix: Option<T>,
-        items: [T; N],
+        mut items: [T; N],
         op: impl Fn(T, T) -> T,
     ) -> ([T; N], T) {
-        let (before, total) = self.scan_threads(storage, thread::reduce(items, &op), &op);
-        let items = thread::inclusive_scan(merge(prefix, before, &op), items, &op);
-        (items, prefix.map_or(total, |prefix| op(prefix, total)))
+        let Prefixes { before, through, mut total } =
+            self.scan_threads(storage, thread::reduce(items, &op), &op);
+        if N == 1 {
+            items[0] = through;
+        } else if self.thread() > 0 {
+            items[0] = op(before, items[0]);
+        }
+        if let Some(prefix) = prefix {
+            (items[0], total) = (op(prefix, items[0]), op(prefix, total));
+        }
+        (thread::inclusive_scan(None, items, &op), total)
     }
 
     /// For each of the blocked `items`, combines `prefix` with the items before it, and returns the
@@ -143,8 +193,9 @@ impl Block {
         items: [T; N],
         op: impl Fn(T, T) -> T,
     ) -> ([T; N], T) {
-        let (before, total) = self.scan_threads(storage, thread::reduce(items, &op), &op);
-        let before = before.map_or(prefix, |before| op(prefix, before));
+        let Prefixes { before, total, .. } =
+            self.scan_threads(storage, thread::reduce(items, &op), &op);
+        let before = if self.thread() > 0 { op(prefix, before) } else { prefix };
         (thread::exclusive_scan(before, items, &op), op(prefix, total))
     }
 
@@ -185,19 +236,23 @@ impl Block {
         })
     }
 
-    /// Combines the values of the threads before this one, and those of all threads.
     #[inline(always)]
     fn scan_threads<T: Item>(
         self,
         storage: &mut Storage<T>,
         value: T,
         op: impl Fn(T, T) -> T,
-    ) -> (Option<T>, T) {
+    ) -> Prefixes<T> {
+        if let Some(rake) = storage.rake(self) {
+            return rake.scan(self, value, op);
+        }
         let in_warp = self.warp().inclusive_scan(value, &op);
         let totals = storage.share(self, in_warp);
         let (before_warp, total) =
             self.scan_warps(totals, &op, |warp, total| warp.inclusive_scan(total, &op));
-        (merge(before_warp, self.warp().previous(in_warp), &op), total)
+        let before = merge(before_warp, self.warp().previous(in_warp), &op);
+        let through = before_warp.map_or(in_warp, |before| op(before, in_warp));
+        Prefixes { before: before.unwrap_or(value), through, total }
     }
 
     #[inline(always)]

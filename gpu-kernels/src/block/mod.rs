@@ -2,6 +2,7 @@
 
 mod combine;
 mod exchange;
+mod rake;
 mod shared;
 pub(crate) mod tile;
 

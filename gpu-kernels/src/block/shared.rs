@@ -33,7 +33,8 @@ impl Layout {
     /// Places `len` values, from the next multiple of 16 bytes.
     #[inline(always)]
     pub(crate) const fn array<T>(&mut self, len: u32) -> Array<T> {
-        let offset = self.bytes.next_multiple_of(16);
+        // A mask shows the alignment to the compiler, which can then join neighbouring loads.
+        let offset = (self.bytes + 15) & !15;
         self.bytes = offset + len * size_of::<T>() as u32;
         Array { offset, values: PhantomData }
     }

@@ -93,7 +93,7 @@ impl<T: Copy, const N: usize> Run<T, N> {
     }
 
     #[inline(always)]
-    fn place<C>(self, index: u32) -> Place<C> {
+    pub(super) fn place<C>(self, index: u32) -> Place<C> {
         Place { address: self.first + index * size_of::<T>() as u32, items: PhantomData }
     }
 }

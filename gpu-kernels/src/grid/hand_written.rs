@@ -76,7 +76,7 @@ macro_rules! shared_memory {
 }
 
 shared_memory! {
-    [T: Item] Storage<T> = |layout, threads| Storage::new(layout, threads);
+    [T: Item] Storage<T> = |layout, threads| Storage::roomy(layout, threads);
     [T: Item, const N: usize] Exchange<T, N> = |layout, threads| Exchange::new(layout, threads);
     [T: Item, const LEN: usize] Shared<T, LEN> = |layout, _| Shared::new(layout);
     [const BYTES: usize] Workspace<BYTES> = |layout, threads| Workspace::new(layout, threads);

@@ -101,7 +101,7 @@ unsafe impl<const BYTES: usize> Scope for Together<'_, BYTES> {
             assert!(fits, "the plan's partial results need a larger `Workspace<BYTES>`");
         }
         // SAFETY: it fits, and the workspace's last use ended in a barrier.
-        (self.0, unsafe { Storage::within(self.1.0, self.0.threads()) })
+        (self.0, unsafe { Storage::within(self.1.0) })
     }
 }
 

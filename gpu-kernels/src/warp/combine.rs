@@ -5,6 +5,7 @@ use core::mem::MaybeUninit;
 use super::{LANES, Warp, low_bits};
 use crate::arch::{self, Redux, Shuffle, unroll};
 use crate::op::{Integer, Item};
+use crate::thread::memory::Words;
 
 const STEPS: usize = LANES.ilog2() as usize;
 
@@ -12,7 +13,8 @@ impl Warp {
     /// Combines the values of all lanes. Every lane gets the result.
     #[inline(always)]
     pub fn reduce<T: Item>(self, mut value: T, op: impl Fn(T, T) -> T) -> T {
-        if !self.is_regular {
+        // For a large value, one more shuffle costs less than choosing sides at each step.
+        if !self.is_regular || size_of::<T>() > 8 {
             return self.shuffle(self.inclusive_scan(value, op), self.lanes - 1);
         }
         // Pairs of lanes swap. If `op` commutes, the compiler drops the choice of sides.
@@ -44,11 +46,17 @@ impl Warp {
 
     #[inline(always)]
     pub(crate) fn reduce_integers<T: Integer>(self, value: T, how: Redux) -> T {
-        // SAFETY: all members make this call.
-        match unsafe { arch::redux(self.members, value, how) } {
+        match self.redux(value, how) {
             Some(total) => total,
             None => self.reduce(value, |left, right| T::combine(how, left, right)),
         }
+    }
+
+    /// The reduction, if the chip has an instruction for it.
+    #[inline(always)]
+    pub(crate) fn redux<T: Integer>(self, value: T, how: Redux) -> Option<T> {
+        // SAFETY: all members make this call.
+        unsafe { arch::redux(self.members, value, how) }
     }
 
     /// Combines this lane's value with those of the lanes below it.
@@ -56,10 +64,13 @@ impl Warp {
     pub fn inclusive_scan<T: Item>(self, mut value: T, op: impl Fn(T, T) -> T) -> T {
         unroll!(STEPS, |step| if 1 << step < self.lanes {
             let lower = self.shuffle_bytes(MaybeUninit::new(value), Shuffle::Up(1 << step));
-            if self.lane >= 1 << step {
+            let kept = disguised(value);
+            value = if self.lane >= 1 << step {
                 // SAFETY: that lane exists.
-                value = op(unsafe { lower.assume_init() }, value);
-            }
+                op(unsafe { lower.assume_init() }, value)
+            } else {
+                kept
+            };
         });
         value
     }
@@ -114,4 +125,17 @@ impl Warp {
         // SAFETY: the window has grown to all lanes up to this one.
         if present != 0 { Some(unsafe { near.assume_init() }) } else { None }
     }
+}
+
+/// The same value. If LLVM could tell, it would turn a conditional addition of integers, which is one
+/// instruction, into two.
+#[inline(always)]
+fn disguised<T>(value: T) -> T {
+    if size_of::<T>() != 4 {
+        return value;
+    }
+    let mut words = Words::new(MaybeUninit::new(value));
+    words.set(0, words.get(0));
+    // SAFETY: only padding can have changed.
+    unsafe { words.value().assume_init() }
 }

@@ -10,7 +10,7 @@ use super::{blocks, flags, one_block};
 
 cases! {
     any_size_works,
-    reductions for [Triangle, Span, Wide],
+    one_item_a_thread for [Triangle, Span, Wide],
     scans_with_a_running_prefix for [Triangle, Span, Wide],
     missing_values_and_valid_counts for [Triangle, Span, Wide],
     integer_operators for [i8, i32, u32, u64],
@@ -20,16 +20,18 @@ cases! {
 /// The third would overwrite what a slow thread still reads of the first.
 const ROUNDS: usize = 3;
 
-fn reduce<T: Link>(gpu: &Device, (geometry, threads): (Geometry, usize)) -> Outcome
+fn combine<T: Link>(gpu: &Device, (geometry, threads): (Geometry, usize)) -> Outcome
 where
-    (): jobs::block_reduce_is_built_for<T>,
+    (): jobs::block_combine_is_built_for<T>,
 {
     let items = Guarded::new(gpu, &T::chain(ROUNDS * threads))?;
     let mut out = Guarded::random(gpu, ROUNDS * threads)?;
     // SAFETY: all threads take the same rounds, and each writes its own elements.
-    gpu.run(unsafe { device::block_reduce::<T>(geometry, items.slice(), out.slice_mut()) })?;
-    let totals = items.items().chunks(threads).map(|round| round.iter().copied().reduce(T::then));
-    let expected = totals.flat_map(|total| vec![total.unwrap(); threads]);
+    gpu.run(unsafe { device::block_combine::<T>(geometry, items.slice(), out.slice_mut()) })?;
+    let expected = items.items().chunks(threads).flat_map(|round| {
+        let prefixes = prefixes(None, round, |_| true);
+        (1..=threads).map(move |end| [threads, end, threads].map(|end| prefixes[end].unwrap()))
+    });
     out.assert_holds_for(expected, format_args!("{geometry:?}"));
     Ok(())
 }
@@ -43,7 +45,7 @@ where
     let (init, items) = (chain[0], &chain[1..]);
     let x = gpu.upload(items.as_chunks().0)?;
     let (mut out, mut totals) = (Guarded::random(gpu, len)?, Guarded::random(gpu, len)?);
-    // SAFETY: as in `reduce`.
+    // SAFETY: as in `combine`.
     gpu.run(unsafe {
         device::block_scan::<T>(geometry, init, &x, out.slice_mut(), totals.slice_mut())
     })?;
@@ -69,23 +71,23 @@ where
     Ok(())
 }
 
-/// All sizes on a GPU. The simulator takes a sample, and each multiple of 128.
+/// All sizes on a GPU. The simulator takes a sample, and each power of two.
 fn any_size_works(gpu: &Device) -> Outcome {
-    let is_taken = |size: &u32| size.is_multiple_of(128) || fastrand::u32(..100) == 0;
+    let is_taken = |size: &u32| size.is_power_of_two() || fastrand::u32(..100) == 0;
     for size in (1..=1024).filter(|size| !gpu.is_simulated() || is_taken(size)) {
         let block = one_block([size, 1, 1]);
-        reduce::<Span>(gpu, block)?;
+        combine::<Span>(gpu, block)?;
         scan::<Triangle>(gpu, block)?;
         combine_integers::<i32>(gpu, block)?;
     }
     Ok(())
 }
 
-fn reductions<T: Link>(gpu: &Device) -> Outcome
+fn one_item_a_thread<T: Link>(gpu: &Device) -> Outcome
 where
-    (): jobs::block_reduce_is_built_for<T>,
+    (): jobs::block_combine_is_built_for<T>,
 {
-    blocks().try_for_each(|block| reduce::<T>(gpu, block))
+    blocks().try_for_each(|block| combine::<T>(gpu, block))
 }
 
 fn scans_with_a_running_prefix<T: Link>(gpu: &Device) -> Outcome

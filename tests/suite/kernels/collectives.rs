@@ -162,14 +162,17 @@ pub(super) mod device {
 
     /// Takes a round for each `threads` items, with no barrier of its own.
     #[kernel]
-    pub(crate) fn block_reduce<T: Operand>(
+    pub(crate) fn block_combine<T: Operand>(
         block: Block,
         mut storage: Storage<T>,
         items: In<T>,
-        out: Global<T>,
+        out: Global<[T; 3]>,
     ) {
         for at in (block.thread().into()..items.len()).step_by(block.threads() as usize) {
-            out.set(at, block.reduce(&mut storage, items[at as usize], T::then));
+            let item = items[at as usize];
+            let reduced = block.reduce(&mut storage, item, T::then);
+            let ([scanned], total) = block.inclusive_scan(&mut storage, None, [item], T::then);
+            out.set(at, [reduced, scanned, total]);
         }
     }
 

@@ -1,0 +1,171 @@
+//! Combines one value a thread through shared memory: each lane of the first warp *rakes* a run of
+//! them.
+//!
+//! Shuffles cost every warp five steps. Here only one warp shuffles, and the others each store once
+//! and load once or twice.
+
+use core::mem::MaybeUninit;
+
+use super::combine::Prefixes;
+use super::tile::{Part, Place, Run, Tile};
+use super::{Array, Block, Layout};
+use crate::op::Item;
+use crate::warp::LANES;
+use crate::{arch, thread};
+
+/// The most values that a lane moves at once.
+const CHUNK: usize = 4;
+
+/// Larger values would take too much shared memory.
+const MAX_BYTES: usize = 16;
+
+/// One row of shared memory's banks.
+const ROW_BYTES: usize = 128;
+
+/// A slot for each thread, and one for each run.
+///
+/// It can be used again at once: outside the two barriers of a call, the runs' slots are only read,
+/// and a scan ends by waiting for all threads that could next write the slots that it has read.
+#[derive(Clone, Copy)]
+pub(super) struct Rake<T> {
+    values: Array<u8>,
+    runs: Array<T>,
+}
+
+impl<T: Item> Rake<T> {
+    /// A gap after each row, or each run if that is longer, keeps threads and runs from colliding.
+    const ROW_LEN: u32 = (ROW_BYTES / size_of::<T>().next_power_of_two()) as u32;
+
+    const IS_LARGE: bool = size_of::<T>() > 8;
+
+    /// Places the memory, if values of this size are worth it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Storage::new`](super::Storage::new).
+    #[inline(always)]
+    pub(super) const unsafe fn new(layout: &mut Layout, threads: u32) -> Option<Self> {
+        if size_of::<T>() > MAX_BYTES {
+            return None;
+        }
+        let bytes = threads * size_of::<T>() as u32 + threads / Self::ROW_LEN * 16;
+        Some(Self { runs: layout.array(LANES), values: layout.array(bytes) })
+    }
+
+    /// Whether the block's values make runs of whole chunks, with no gap inside.
+    #[inline(always)]
+    pub(super) fn suits(block: Block) -> bool {
+        block.threads().is_power_of_two() && block.warps() >= CHUNK as u32
+    }
+
+    /// Whether a reduction halves the runs, for two warps to rake. That moves the threads' slots.
+    #[inline(always)]
+    fn is_halved(block: Block) -> bool {
+        Self::IS_LARGE && block.warps() == LANES
+    }
+
+    /// Combines the values of all threads.
+    #[inline(always)]
+    pub(super) fn reduce(self, block: Block, value: T, op: impl Fn(T, T) -> T) -> T {
+        let is_halved = Self::is_halved(block);
+        let len = if is_halved { LANES / 2 } else { block.warps() };
+        // SAFETY: see the type.
+        unsafe {
+            self.tile(len).place(block.thread()).set([value]);
+            block.sync();
+            if block.warp_index() <= u32::from(is_halved) {
+                let total = self.scan_runs::<false>(block, len, &op);
+                if block.warp().lane() == LANES - 1 {
+                    self.runs.set(block.warp_index(), total);
+                }
+            }
+            block.sync();
+            if is_halved { op(self.runs.get(0), self.runs.get(1)) } else { self.runs.get(0) }
+        }
+    }
+
+    /// Scans the values of all threads.
+    #[inline(always)]
+    pub(super) fn scan(self, block: Block, value: T, op: impl Fn(T, T) -> T) -> Prefixes<T> {
+        let (thread, len) = (block.thread(), block.warps());
+        let (run, is_first) = (thread / len, thread.is_multiple_of(len));
+        let [lower, own] =
+            [thread - u32::from(!is_first), thread].map(|at| self.tile(len).place(at));
+        // SAFETY: see the type. A run lies within one warp.
+        let ([lower], [own], before_run, total) = unsafe {
+            own.set([value]);
+            block.sync();
+            if block.warp_index() == 0 {
+                self.runs.set(thread, self.scan_runs::<true>(block, len, &op));
+            }
+            block.sync();
+            (lower.get(), own.get(), self.runs.get(run.saturating_sub(1)), self.runs.get(LANES - 1))
+        };
+        if Self::is_halved(block) {
+            block.sync()
+        } else {
+            block.warp().sync()
+        }
+        let in_block = |in_run| if run > 0 { op(before_run, in_run) } else { in_run };
+        let before = if is_first { before_run } else { in_block(lower) };
+        Prefixes { before, through: in_block(own), total }
+    }
+
+    /// Combines this lane's run of `len` values with those of the lanes below. If it `SCANS`, it also
+    /// scans the run in place.
+    #[inline(always)]
+    fn scan_runs<const SCANS: bool>(self, block: Block, len: u32, op: impl Fn(T, T) -> T) -> T {
+        let first = block.thread() * len;
+        let run = self.tile(len).run(Part { start: first, end: first + len });
+        // Unrolled, a long run is loaded all at once, and its registers cost occupancy.
+        let total = if const { Self::IS_LARGE } {
+            Self::fold::<SCANS, 2>(run, len, len > if SCANS { 8 } else { 4 }, &op)
+        } else {
+            Self::fold::<SCANS, CHUNK>(run, len, SCANS && len > 16, &op)
+        };
+        block.warp().inclusive_scan(total, op)
+    }
+
+    /// Combines the `len` values of this lane's run, `N` at a time.
+    #[inline(always)]
+    fn fold<const SCANS: bool, const N: usize>(
+        run: Run<T, CHUNK>,
+        len: u32,
+        stays_rolled: bool,
+        op: impl Fn(T, T) -> T,
+    ) -> T {
+        let mut total = Self::extend::<SCANS, N>(None, run.place(0), &op);
+        // LLVM unrolls any short loop whose length it knows.
+        let len = if stays_rolled { arch::freeze(MaybeUninit::new(len)) } else { len };
+        let mut done = N as u32;
+        while done < len {
+            if stays_rolled {
+                arch::keep_loop_rolled();
+            }
+            total = Self::extend::<SCANS, N>(Some(total), run.place(done), &op);
+            done += N as u32;
+        }
+        total
+    }
+
+    /// Combines some values of this lane's run with those `before` them.
+    #[inline(always)]
+    fn extend<const SCANS: bool, const N: usize>(
+        before: Option<T>,
+        slots: Place<[T; N]>,
+        op: impl Fn(T, T) -> T,
+    ) -> T {
+        // SAFETY: between the barriers, a run is its lane's alone.
+        let scanned = thread::inclusive_scan(before, unsafe { slots.get() }, op);
+        if SCANS {
+            // SAFETY: as above.
+            unsafe { slots.set(scanned) }
+        }
+        scanned[N - 1]
+    }
+
+    #[inline(always)]
+    fn tile(self, run_len: u32) -> Tile<T, CHUNK> {
+        Tile::new(self.values, run_len.max(Self::ROW_LEN).ilog2())
+    }
+}
