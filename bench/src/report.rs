@@ -48,8 +48,13 @@ impl Row {
 pub fn merge(path: &Path, row: &Row) -> Result<()> {
     let earlier = if path.exists() { read(path)? } else { Vec::new() };
     let rows: BTreeMap<_, _> = earlier.iter().chain([row]).map(|row| (row.key(), row)).collect();
+    write(path, rows.values())
+}
+
+/// Replaces the file at `path`.
+pub fn write(path: &Path, rows: impl IntoIterator<Item: Serialize>) -> Result<()> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.values().try_for_each(|row| writer.serialize(row))?;
+    rows.into_iter().try_for_each(|row| writer.serialize(row))?;
     fs::create_dir_all(path.parent().context("the results need a file name")?)?;
     Ok(fs::write(path, writer.into_inner()?)?)
 }

@@ -1,5 +1,7 @@
 //! The list of cells.
 
+#[cfg(feature = "cuda")]
+mod collectives;
 mod reduce;
 mod scan;
 mod transform;
@@ -60,6 +62,13 @@ impl Cell {
     /// Twins of some built-in cells, written with closures that keep their operands in order.
     pub fn order_keeping() -> impl Iterator<Item = &'static Self> {
         [reduce::ORDER_KEEPING, scan::ORDER_KEEPING].into_iter().flatten()
+    }
+
+    /// Chains of warp and block collectives, where an item is a thread. Each `op` ends in the size
+    /// of its blocks.
+    #[cfg(feature = "cuda")]
+    pub fn collectives() -> impl Iterator<Item = &'static Self> {
+        collectives::CELLS.as_flattened().as_flattened().iter()
     }
 
     /// Makes the arrays and the reference for `n` items, a power of two.

@@ -1,5 +1,6 @@
 //! Times warpfold beside CUB and Thrust. docs/performance.md has the method.
 
+mod collectives;
 mod measure;
 mod modes;
 mod peer;
@@ -55,6 +56,8 @@ enum Mode {
     Scratch,
     /// Order-keeping closures beside the built-in sum and scan, at the largest size
     Closures,
+    /// Warp and block reductions and scans in hand-written kernels, beside CUB's
+    Collectives,
 }
 
 impl Options {
@@ -83,6 +86,13 @@ impl Options {
         Ok(cells)
     }
 
+    /// Unless one is named, `bench/results/h100SUFFIX.csv` for an "NVIDIA H100 80GB HBM3".
+    fn results_path(&self, gpu: &str, suffix: &str) -> PathBuf {
+        let model = gpu.split([' ', '-']).find(|word| word.contains(char::is_numeric));
+        let model = model.unwrap_or("gpu").to_lowercase();
+        self.out.clone().unwrap_or_else(|| format!("bench/results/{model}{suffix}.csv").into())
+    }
+
     fn largest_size(&self) -> usize {
         1 << self.sizes.iter().max().expect("clap asks for a size")
     }
@@ -100,5 +110,6 @@ fn main() -> Result<()> {
         }
         (Mode::Scratch, _) => modes::scratch(&options),
         (Mode::Closures, _) => modes::closures(&options),
+        (Mode::Collectives, _) => collectives::run(&options),
     }
 }

@@ -42,6 +42,11 @@ impl<'a> Timer<'a> {
         Self { peer, stream, work, batch: (2000 / microseconds).clamp(3, 200), next_call: 0 }
     }
 
+    /// For calls that are long though they move little.
+    pub(crate) fn with_batch(self, batch: u64) -> Self {
+        Self { batch, ..self }
+    }
+
     /// Microseconds a call, over one batch.
     pub(crate) fn time(&mut self, side: Side) -> Result<f64> {
         let (peer, mut calls) = (self.peer, self.batch);

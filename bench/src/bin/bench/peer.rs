@@ -93,6 +93,10 @@ impl Peer {
         })
     }
 
+    pub(crate) fn newest_cub(&self) -> String {
+        self.api.cub_version()
+    }
+
     pub(crate) fn cub_versions(&self) -> String {
         format!("{} and {}", self.api.cub_version(), self.toolkit.cub_version())
     }

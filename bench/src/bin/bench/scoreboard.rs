@@ -2,7 +2,6 @@
 //! CUDA context. One bad cell then costs only itself.
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -29,7 +28,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for _ in 0..MAX_WORKERS {
         let worker = Worker::start(next)?;
         let (gpu, cub): (String, String) = worker.receive().context("could not open the GPU")?;
-        let path = options.out.clone().unwrap_or_else(|| results_path(&gpu));
+        let path = options.results_path(&gpu, "");
         println!("{gpu}, CUB {cub}; results go to {}", path.display());
         while let Some(&(cell, n)) = cells.get(next) {
             next += 1;
@@ -78,12 +77,6 @@ pub(crate) fn work(options: &Options, first: usize) -> Result<()> {
         println!("{}", serde_json::to_string(&row.map_err(|error| format!("{error:#}")))?);
     }
     Ok(())
-}
-
-/// `bench/results/h100.csv` for an "NVIDIA H100 80GB HBM3".
-fn results_path(gpu: &str) -> PathBuf {
-    let model = gpu.split([' ', '-']).find(|word| word.contains(char::is_numeric)).unwrap_or("gpu");
-    format!("bench/results/{}.csv", model.to_lowercase()).into()
 }
 
 struct Worker {
