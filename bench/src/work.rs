@@ -50,14 +50,14 @@ impl Arrays {
 }
 
 /// What a job is given to.
-pub enum Queue<'a, 's> {
+pub enum Queue<'a> {
     /// It runs at once.
     Stream(&'a Stream),
     /// It becomes part of a graph.
-    Recording(&'a mut Recording<'s>),
+    Recording(&'a mut Recording),
 }
 
-impl Queue<'_, '_> {
+impl Queue<'_> {
     fn run<O: Item>(self, job: Job<'_, O>) -> warpfold::Result<()> {
         match self {
             Self::Stream(stream) => stream.run(job).map(drop),

@@ -8,6 +8,7 @@ use warpfold_kernels::op::{Element, Item, Pair};
 use crate::context::Context;
 use crate::error::check_lengths;
 use crate::ledger::{Access, Mode};
+use crate::task::Uses;
 use crate::{Buffer, Error, Pending, Slice, SliceMut, Take};
 
 /// What a job's arguments let it touch.
@@ -16,6 +17,8 @@ use crate::{Buffer, Error, Pending, Slice, SliceMut, Take};
 pub struct Bindings<'a> {
     pub(crate) accesses: SmallVec<[Access; 8]>,
     pub(crate) context: Option<&'a Context>,
+    /// The logical data among the arguments.
+    pub(crate) uses: Uses<'a>,
     /// Kept until the job is run, so that making one cannot fail.
     pub(crate) error: Option<Error>,
 }
@@ -30,13 +33,13 @@ impl<'a> Bindings<'a> {
         address
     }
 
-    fn slice<T: Element>(&mut self, slice: Slice<'a, T>, mode: Mode) -> SliceWire {
+    pub(crate) fn slice<T: Element>(&mut self, slice: Slice<'a, T>, mode: Mode) -> SliceWire {
         let address = self.touch(slice.context(), slice.access(mode));
         SliceWire { address, len: slice.len() as u64, limit: 0 }
     }
 
     /// The address of a slice that must have one element.
-    fn element<T: Element>(&mut self, slice: Slice<'a, T>, mode: Mode) -> u64 {
+    pub(crate) fn element<T: Element>(&mut self, slice: Slice<'a, T>, mode: Mode) -> u64 {
         if let Err(error) = check_lengths(1, slice.len()) {
             self.error = Some(error);
         }
@@ -57,6 +60,7 @@ impl<'a> Bindings<'a> {
 /// | `Val<T>` | `T`, `&Pending<T>`, or what an `In<T>` takes, with one element |
 /// | plain data | itself |
 ///
+/// In a task, [logical data](crate::task) stands in for a buffer.
 /// A slice can also be cut to a length from the device, with [`Slice::take`].
 ///
 /// # Safety

@@ -48,6 +48,14 @@ impl<T: Element> Buffer<T> {
         Ok(Self { allocation, len, elements: PhantomData })
     }
 
+    /// # Safety
+    ///
+    /// The allocation holds `len` elements, and nothing else owns them.
+    pub(crate) unsafe fn from_allocation(allocation: Allocation, len: usize) -> Self {
+        check_size::<T>();
+        Self { allocation, len, elements: PhantomData }
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.len

@@ -46,11 +46,25 @@ impl Context {
     /// Waits for all work that conflicts with `access`.
     pub(crate) fn await_conflicts(&self, access: &Access) -> Result<()> {
         let conflicts = self.ledger().conflicts(access);
+        self.await_marks(&conflicts)
+    }
+
+    fn await_marks(&self, marks: &[Mark]) -> Result<()> {
         let is_finished = |mark: Mark| self.ledger().is_finished(mark);
-        conflicts
-            .into_iter()
-            .filter(|&mark| !is_finished(mark))
+        marks
+            .iter()
+            .filter(|&&mark| !is_finished(mark))
             .try_for_each(|mark| self.drain(mark.stream))
+    }
+
+    /// Gives up a hold on a region. The last hold on a tensor waits for the work that uses it.
+    pub(crate) fn release(&self, region: usize) {
+        let parting = self.ledger().release(region);
+        if let Some((owner, marks)) = parting {
+            // Only a dead device fails here, and it runs nothing more.
+            _ = self.await_marks(&marks);
+            drop(owner);
+        }
     }
 
     /// Copies between the host and the device, and waits for it. A read fails, and copies nothing,
@@ -105,6 +119,6 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.context.ledger().release(self.region);
+        self.context.release(self.region);
     }
 }

@@ -35,6 +35,11 @@ impl Device {
         Self::on(backend::cuda::Cuda::open(ordinal, false)?)
     }
 
+    /// Opens the GPU of a `cust` context, which is that same primary context.
+    pub fn from_cust(context: &cust::context::Context) -> Result<Self> {
+        Self::new(backend::cuda::Cuda::ordinal_of(context)?)
+    }
+
     /// Opens a GPU with the kernels for the oldest GPUs, to test those on a newer one.
     pub fn with_baseline_kernels(ordinal: usize) -> Result<Self> {
         Self::on(backend::cuda::Cuda::open(ordinal, true)?)
@@ -56,7 +61,7 @@ impl Device {
 
 impl Device {
     fn on(backend: impl Backend + 'static) -> Result<Self> {
-        Stream::open(Context::new(Arc::new(backend))?).map(Self)
+        Stream::open(Context::new(Arc::new(backend))?, None).map(Self)
     }
 
     /// The GPU's model, or "simulator".
@@ -64,14 +69,19 @@ impl Device {
         self.context().backend.name()
     }
 
+    /// The GPU's number, or `None` for the simulator.
+    pub fn ordinal(&self) -> Option<usize> {
+        self.context().backend.ordinal()
+    }
+
     /// Whether this is the simulator.
     pub fn is_simulated(&self) -> bool {
-        self.context().backend.is_simulated()
+        self.ordinal().is_none()
     }
 
     /// A further stream, whose jobs can overlap those of the others.
     pub fn stream(&self) -> Result<Stream> {
-        Stream::open(self.context().clone())
+        Stream::open(self.context().clone(), None)
     }
 }
 

@@ -1,5 +1,7 @@
 //! What can go wrong.
 
+use std::sync::Arc;
+
 use warpfold_kernels::fault::Fault;
 use warpfold_kernels::grid::Geometry;
 
@@ -110,6 +112,42 @@ pub enum Error {
     /// The result of a recorded job was used before its graph ran.
     #[error("the result comes from a graph that has not been replayed yet")]
     NotReplayed,
+    /// The memory given to [`Job::with_scratch`](crate::Job::with_scratch) is too small.
+    #[error("the job needs {needed} bytes of scratch and was given {given}: ask `scratch_bytes`")]
+    ScratchTooSmall {
+        /// What the job needs.
+        needed: usize,
+        /// What it was given.
+        given: usize,
+    },
+    /// A task failed.
+    #[error("task {number} `{name}` failed: {cause}")]
+    Task {
+        /// Its place among the tasks of its scope, from 0.
+        number: u64,
+        /// The name that it was given.
+        name: &'static str,
+        /// What went wrong in it.
+        cause: Box<Error>,
+    },
+    /// Two arguments of one task write the same logical data.
+    #[error("`{0}` is written through two arguments of one task: pass it once, or use two tasks")]
+    WrittenTwice(&'static str),
+    /// Logical data was used other than through the [`Tasks`](crate::task::Tasks) that made it.
+    #[error("`{0}` is logical data: only the `Tasks` that registered it can use it")]
+    WrongScope(&'static str),
+    /// Another library's memory, stream or tensor cannot be used as it is.
+    #[error("{0}")]
+    Foreign(String),
+    /// A graph uses memory that was lent to warpfold, and has been given back.
+    #[error("the graph uses memory whose loan has ended: replay it inside `with_loans`")]
+    LoanEnded,
+    /// A stream that is being captured was asked for what cannot be captured.
+    #[error("the stream is being captured: end the capture before `synchronize` or `replay`")]
+    Capturing,
+    /// What a task's closure returned. See [`Error::other`].
+    #[error(transparent)]
+    Other(Arc<dyn std::error::Error + Send + Sync>),
     /// The CUDA driver refused a call.
     #[error("{call} failed with CUDA error {code}: {message}")]
     Driver {
@@ -126,6 +164,13 @@ pub enum Error {
     Simulator(#[from] warpfold_sim::Error),
 }
 
+impl Error {
+    /// Wraps a message or an error of the caller's own, to fail a task with.
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(error.into().into())
+    }
+}
+
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         match fault {
@@ -137,6 +182,16 @@ impl From<Fault> for Error {
             Fault::TooLong => Self::TooLong,
         }
     }
+}
+
+/// Runs the user's code, and turns its panic into an error.
+#[inline]
+pub(crate) fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T> {
+    warpfold_sim::catch_panic(code).map_err(|at| Error::Panic {
+        file: at.file,
+        line: at.line,
+        message: Some(at.message),
+    })
 }
 
 pub(crate) fn check_lengths(left: usize, right: usize) -> Result<()> {

@@ -3,13 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use warpfold_kernels::op::Item;
+use warpfold_kernels::op::{Element, Item};
 
-use crate::backend::Replay;
+use crate::backend::{Replay, Step};
 use crate::context::Context;
-use crate::job::ReadyJob;
-use crate::ledger::{Access, JobRecord, Mode, Scratch};
-use crate::{Job, Pending, Result, Stream};
+use crate::ledger::{Access, JobRecord, Mode, ReadyJob, Scratch};
+use crate::{Error, Job, Pending, Result, Slice, SliceMut, Stream};
 
 /// A sequence of jobs that [`Stream::replay`] enqueues as one CUDA graph.
 ///
@@ -37,62 +36,146 @@ pub struct Graph {
 }
 
 /// What a graph keeps from going to other jobs.
-struct Holds {
-    context: Arc<Context>,
-    /// One for each hold on a region.
-    accesses: Vec<Access>,
-    /// Each job's record, and the end of its accesses.
-    jobs: Vec<(JobRecord, usize)>,
+pub(crate) struct Holds {
+    pub(crate) context: Arc<Context>,
+    /// One for each hold on a region. The last is the graph's scratch.
+    pub(crate) accesses: Vec<Access>,
+    /// The record of each piece of work that is a job, and the end of each one's accesses.
+    work: Vec<(Option<JobRecord>, usize)>,
+}
+
+impl Holds {
+    /// Each piece of work, with its accesses.
+    pub(crate) fn work(&self) -> impl Iterator<Item = (&[Access], Option<JobRecord>)> {
+        self.work.iter().scan(0, |start, (job, end)| {
+            Some((&self.accesses[std::mem::replace(start, *end)..*end], job.clone()))
+        })
+    }
+
+    fn add(&mut self, accesses: &[Access]) {
+        let mut ledger = self.context.ledger();
+        accesses.iter().for_each(|access| ledger.hold(access.region));
+        self.accesses.extend_from_slice(accesses);
+        self.work.push((None, self.accesses.len()));
+    }
 }
 
 impl Drop for Holds {
     fn drop(&mut self) {
-        let mut ledger = self.context.ledger();
-        self.jobs.drain(..).for_each(|(job, _)| ledger.discard(job));
-        self.accesses.iter().for_each(|access| ledger.release(access.region));
+        self.work
+            .drain(..)
+            .filter_map(|(job, _)| job)
+            .for_each(|job| self.context.ledger().discard(job));
+        self.accesses.iter().for_each(|access| self.context.release(access.region));
     }
+}
+
+#[expect(clippy::large_enum_variant, reason = "most work is jobs")]
+enum Work {
+    Job(ReadyJob),
+    Step(Step),
 }
 
 /// Takes the jobs of a [`Graph`]. See [`Stream::record`].
-pub struct Recording<'s> {
-    stream: &'s Stream,
-    jobs: Vec<ReadyJob>,
+pub struct Recording {
+    stream: Stream,
+    work: Vec<Work>,
     holds: Holds,
 }
 
-impl Recording<'_> {
+impl Recording {
+    pub(crate) fn new(stream: &Stream) -> Self {
+        let holds =
+            Holds { context: stream.context().clone(), accesses: Vec::new(), work: Vec::new() };
+        Self { stream: stream.clone(), work: Vec::new(), holds }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.work.len()
+    }
+
     /// Adds a job. Its result is that of the latest replay.
     pub fn run<'a, O: Item>(&mut self, job: impl Into<Job<'a, O>>) -> Result<Pending<O>> {
-        let mut job = job.into().ready_for(self.stream)?;
-        let mut ledger = self.holds.context.ledger();
-        let result = ledger.take_result(self.stream.index(), size_of::<O::Wire>())?;
-        ledger.await_replay(&result);
-        job.accesses.push(result.clone());
-        job.accesses.iter().for_each(|access| ledger.hold(access.region));
-        self.holds.accesses.extend(job.accesses.iter().cloned());
-        self.jobs.push(job);
+        self.add_job(job.into().ready_for(&self.stream)?)
+    }
+
+    /// Adds a copy between two buffers or slices of equal length.
+    pub fn copy<'a, T: Element>(
+        &mut self,
+        from: impl Into<Slice<'a, T>>,
+        to: impl Into<SliceMut<'a, T>>,
+    ) -> Result<()> {
+        let (step, accesses) = self.stream.plan_copy(from.into(), to.into())?;
+        // SAFETY: the borrows keep the two apart.
+        unsafe { self.add_step(step, &accesses) };
+        Ok(())
+    }
+
+    pub(crate) fn add_job<O: Item>(&mut self, job: ReadyJob) -> Result<Pending<O>> {
+        let result = self.add_result_and_job(size_of::<O::Wire>(), job)?;
         Ok(Pending::new(&self.holds.context, &result))
     }
 
-    fn finish(self) -> Result<Graph> {
-        let Self { stream, jobs, mut holds } = self;
-        let context = stream.context();
-        let mut ledger = context.ledger();
-        let words = jobs.iter().map(|job| job.dispatch.blueprint.shape.mailbox_words).max();
-        let scratch = ledger.new_scratch(stream.index(), words.unwrap_or(0))?;
+    fn add_result_and_job(&mut self, bytes: usize, mut job: ReadyJob) -> Result<Access> {
+        let result = self.holds.context.ledger().take_result(self.stream.index(), bytes)?;
+        self.holds.context.ledger().spoil(&result, Error::NotReplayed);
+        job.accesses.push(result.clone());
+        self.holds.add(&job.accesses);
+        self.work.push(Work::Job(job));
+        Ok(result)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Stream::submit`].
+    pub(crate) unsafe fn add_step(&mut self, step: Step, accesses: &[Access]) {
+        self.holds.add(accesses);
+        self.work.push(Work::Step(step));
+    }
+
+    /// Gives the jobs their scratch and their reports.
+    pub(crate) fn into_steps(self) -> Result<(Vec<Step>, Scratch, Holds)> {
+        let Self { stream, work, mut holds } = self;
+        let words = work.iter().filter_map(|work| match work {
+            Work::Job(job) if job.scratch.is_none() => {
+                Some(job.dispatch.blueprint.shape.mailbox_words)
+            }
+            _ => None,
+        });
+        let mut ledger = stream.context().ledger();
+        let scratch = ledger.new_scratch(stream.index(), words.max().unwrap_or(0))?;
         holds.accesses.push(Access { region: scratch.region, addresses: 0..0, mode: Mode::Write });
 
-        let (mut dispatches, mut end) = (Vec::new(), 0);
-        for ReadyJob { mut dispatch, accesses, result_parts } in jobs {
-            end += accesses.len();
-            let result = holds.accesses[end - 1].region;
-            holds
-                .jobs
-                .push((ledger.prepare(&mut dispatch, scratch, result, result_parts, true)?, end));
-            dispatches.push(dispatch);
+        let mut steps = Vec::with_capacity(work.len());
+        for (work, (record, _)) in work.into_iter().zip(&mut holds.work) {
+            match work {
+                Work::Step(step) => steps.push(step),
+                Work::Job(mut job) => {
+                    steps.extend(job.scratch.map(Scratch::clearing));
+                    let scratch = job.scratch.unwrap_or(scratch);
+                    *record = Some(ledger.prepare(&mut job, scratch, true)?);
+                    steps.push(Step::Launch(job.dispatch));
+                }
+            }
         }
-        drop(ledger);
-        Ok(Graph { replay: context.backend.capture(dispatches)?, scratch, holds })
+        Ok((steps, scratch, holds))
+    }
+
+    /// Replays the graph and drops it. If that fails, so does all that it would have written.
+    pub(crate) fn launch_once(self) -> Result<()> {
+        let mut outputs = Self::new(&self.stream).holds;
+        let writes = self.holds.accesses.iter().filter(|access| access.mode != Mode::Read);
+        outputs.add(&writes.cloned().collect::<Vec<_>>());
+        let stream = self.stream.clone();
+        self.finish().and_then(|graph| stream.replay(&graph)).inspect_err(|failure| {
+            let mut ledger = outputs.context.ledger();
+            outputs.accesses.iter().for_each(|write| ledger.spoil(write, failure.clone()));
+        })
+    }
+
+    fn finish(self) -> Result<Graph> {
+        let (steps, scratch, holds) = self.into_steps()?;
+        Ok(Graph { replay: holds.context.backend.graph(steps)?, scratch, holds })
     }
 }
 
@@ -101,11 +184,9 @@ impl Stream {
     /// Nothing runs yet.
     pub fn record<T>(
         &self,
-        record: impl FnOnce(&mut Recording<'_>) -> Result<T>,
+        record: impl FnOnce(&mut Recording) -> Result<T>,
     ) -> Result<(Graph, T)> {
-        let holds =
-            Holds { context: self.context().clone(), accesses: Vec::new(), jobs: Vec::new() };
-        let mut recording = Recording { stream: self, jobs: Vec::new(), holds };
+        let mut recording = Recording::new(self);
         let returned = record(&mut recording)?;
         Ok((recording.finish()?, returned))
     }
@@ -115,10 +196,11 @@ impl Stream {
     /// If a job fails, it counts as failed in every replay that was in flight with that one. The next
     /// call waits for those, and starts afresh.
     pub fn replay(&self, graph: &Graph) -> Result<()> {
-        let Graph { replay, scratch, holds: Holds { context, accesses, jobs } } = graph;
+        let Graph { replay, scratch, holds: holds @ Holds { context, accesses, work } } = graph;
         self.check_device(context)?;
+        self.refuse_capture()?;
         let scratch_access = &accesses[accesses.len() - 1..];
-        let records = || jobs.iter().map(|(job, _)| job);
+        let records = || work.iter().filter_map(|(job, _)| job.as_ref());
 
         // This also keeps other threads from replaying the graph meanwhile.
         let _no_transfer_runs = context.exclude_transfers();
@@ -129,12 +211,8 @@ impl Stream {
         let mut ledger = context.ledger();
         ledger.order(self.index(), accesses)?;
         // SAFETY: the graph holds all that its jobs touch, and the stream waits for what conflicts.
-        unsafe { replay.launch(ledger.raw(self.index())) }?;
-        let mut start = 0;
-        for (job, end) in jobs {
-            ledger.enter(self.index(), &accesses[start..*end], Some(job.clone()));
-            start = *end;
-        }
+        ledger.enqueue(self.index(), |_, raw| unsafe { replay.launch(raw) })?;
+        holds.work().for_each(|(accesses, job)| ledger.enter(self.index(), accesses, job));
         ledger.enter(self.index(), scratch_access, None);
         Ok(())
     }
@@ -142,6 +220,6 @@ impl Stream {
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Graph").field("jobs", &self.holds.jobs.len()).finish_non_exhaustive()
+        f.debug_struct("Graph").field("steps", &self.holds.work.len()).finish_non_exhaustive()
     }
 }

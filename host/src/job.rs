@@ -11,8 +11,10 @@ use warpfold_kernels::op::{Item, MAX_ITEM_BYTES};
 use crate::arg::Bindings;
 use crate::backend::Dispatch;
 use crate::code::{Code, Kernel};
-use crate::ledger::Access;
-use crate::{Arg, Destination, Error, Result, Stream};
+use crate::error::catch_panic;
+use crate::ledger::{Mode, ReadyJob, Scratch};
+use crate::task::Uses;
+use crate::{Arg, Destination, Error, Result, SliceMut, Stream};
 
 /// A computation with its arguments, from one of the [`ops`](crate::ops) or a `#[gpu]` function.
 ///
@@ -22,14 +24,9 @@ pub struct Job<'a, O> {
     dispatch: Result<Dispatch>,
     bindings: Bindings<'a>,
     result_parts: [u64; 2],
+    /// Which of the accesses is the caller's scratch.
+    scratch: Option<usize>,
     output: PhantomData<O>,
-}
-
-/// A job that has passed all checks on the host.
-pub(crate) struct ReadyJob {
-    pub(crate) dispatch: Dispatch,
-    pub(crate) accesses: SmallVec<[Access; 8]>,
-    pub(crate) result_parts: [u64; 2],
 }
 
 impl<'a, O: Item> Job<'a, O> {
@@ -56,6 +53,7 @@ impl<'a, O: Item> Job<'a, O> {
             dispatch: dispatch::<P>(code, wire),
             bindings,
             result_parts: [0; 2],
+            scratch: None,
             output: PhantomData,
         }
     }
@@ -78,13 +76,47 @@ impl<'a, O: Item> Job<'a, O> {
         self
     }
 
+    /// The bytes that [`with_scratch`](Self::with_scratch) needs. They depend on the plan and its
+    /// lengths alone, and do not fall as lengths grow.
+    pub fn scratch_bytes(&self) -> Result<usize> {
+        let dispatch = self.dispatch.as_ref().map_err(Error::clone)?;
+        Ok(Scratch::unaligned_bytes_for(dispatch.blueprint.shape.mailbox_words))
+    }
+
+    /// Works in the caller's memory instead of the stream's scratch. It may hold any bytes and have
+    /// any alignment; clearing it costs one more step before the kernel.
+    ///
+    /// ```
+    /// use warpfold::prelude::*;
+    ///
+    /// let gpu = Device::simulated();
+    /// let x = gpu.upload(&[1u8; 1000])?;
+    /// let mut scratch = gpu.zeros::<u8>(ops::sum(&x).scratch_bytes()?)?;
+    /// assert_eq!(gpu.run(ops::sum(&x).with_scratch(&mut scratch))?.get()?, 1000);
+    /// # Ok::<(), warpfold::Error>(())
+    /// ```
+    pub fn with_scratch(mut self, scratch: impl Into<SliceMut<'a, u8>>) -> Self {
+        self.scratch = Some(self.bindings.accesses.len());
+        self.bindings.slice(scratch.into().into_slice(), Mode::Write);
+        self
+    }
+
+    /// The logical data among the arguments, which the caller now answers for.
+    pub(crate) fn take_uses(&mut self) -> Uses<'a> {
+        std::mem::take(&mut self.bindings.uses)
+    }
+
     pub(crate) fn ready_for(self, stream: &Stream) -> Result<ReadyJob> {
-        let Bindings { accesses, context, error } = self.bindings;
+        let Bindings { accesses, context, uses, error } = self.bindings;
         error.map_or(Ok(()), Err)?;
+        uses.check_none()?;
         context.map_or(Ok(()), |context| stream.check_device(context))?;
         let dispatch = self.dispatch?;
+        let words = dispatch.blueprint.shape.mailbox_words;
+        let scratch =
+            self.scratch.map(|index| Scratch::within(&accesses[index], words)).transpose()?;
         stream.context().backend.load(&dispatch)?;
-        Ok(ReadyJob { dispatch, accesses, result_parts: self.result_parts })
+        Ok(ReadyJob { dispatch, accesses, result_parts: self.result_parts, scratch, task: None })
     }
 }
 
@@ -101,8 +133,7 @@ fn dispatch<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<Dispatch> {
         );
     }
     // SAFETY: a kernel cannot make jobs.
-    let mut blueprint = warpfold_sim::catch_panic(|| unsafe { entry::blueprint::<P>(wire) })
-        .map_err(|at| Error::Panic { file: at.file, line: at.line, message: Some(at.message) })??;
+    let mut blueprint = catch_panic(|| unsafe { entry::blueprint::<P>(wire) })??;
     let geometry = &mut blueprint.shape.geometry;
     if !geometry.is_valid() {
         return Err(Error::Geometry(*geometry));

@@ -27,6 +27,7 @@ mod code;
 mod context;
 mod device;
 mod error;
+mod foreign;
 mod graph;
 mod job;
 mod ledger;
@@ -34,7 +35,10 @@ pub mod ops;
 mod pending;
 mod slice;
 mod stream;
+pub mod task;
 
+#[cfg(feature = "dlpack")]
+pub use dlpk;
 pub use warpfold_kernels as kernels;
 pub use warpfold_macros::{Element, gpu, kernel};
 
@@ -42,6 +46,10 @@ pub use self::arg::{Arg, Destination};
 pub use self::buffer::Buffer;
 pub use self::device::Device;
 pub use self::error::{Error, Result};
+#[cfg(feature = "cuda")]
+pub use self::foreign::Loans;
+#[cfg(feature = "dlpack")]
+pub use self::foreign::TensorElement;
 pub use self::graph::{Graph, Recording};
 pub use self::job::Job;
 pub use self::pending::Pending;
@@ -53,6 +61,7 @@ pub mod prelude {
     pub use warpfold_kernels::prelude::*;
     pub use warpfold_macros::{Element, gpu, kernel};
 
+    pub use crate::task::Schedule;
     pub use crate::{Buffer, Device, Pending, Stream, ops};
 }
 
@@ -66,6 +75,7 @@ pub mod sim {
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/plans.md")]
+#[doc = include_str!("../../docs/tasks.md")]
 struct Manual;
 
 /// What the macros expand to.

@@ -11,7 +11,7 @@ use warpfold_kernels::op::{Integer, Pair, zeroed};
 
 use crate::arg::Bindings;
 use crate::code::{Code, Ptx};
-use crate::{Arg, Job};
+use crate::{Arg, Job, Result, SliceMut};
 
 fn code<P: Builtin>() -> Code {
     Code { ptx: Ptx::Builtin { family: P::FAMILY, element: P::ELEMENT }, origin: None }
@@ -90,12 +90,27 @@ impl<'a, T: Primitive> PrefixSum<'a, T> {
         self.init = init.bind(&mut self.bindings);
         self
     }
+
+    /// As [`Job::scratch_bytes`].
+    pub fn scratch_bytes(&self) -> Result<usize> {
+        // This job lists nothing, but it is never run.
+        (self.make_job)(Bindings::default(), self.wire()).scratch_bytes()
+    }
+
+    /// As [`Job::with_scratch`].
+    pub fn with_scratch(self, scratch: impl Into<SliceMut<'a, u8>>) -> Job<'a, ()> {
+        Job::from(self).with_scratch(scratch)
+    }
+
+    fn wire(&self) -> ScanWire<T> {
+        Pair(self.slices[0], Pair(self.slices[1], Pair(self.init, ())))
+    }
 }
 
 impl<'a, T: Primitive> From<PrefixSum<'a, T>> for Job<'a, ()> {
     fn from(scan: PrefixSum<'a, T>) -> Self {
-        let [input, output] = scan.slices;
-        (scan.make_job)(scan.bindings, Pair(input, Pair(output, Pair(scan.init, ()))))
+        let wire = scan.wire();
+        (scan.make_job)(scan.bindings, wire)
     }
 }
 

@@ -37,6 +37,13 @@ impl<'a, T: Element> Slice<'a, T> {
         &self.allocation.context
     }
 
+    /// A further hold on the slice's region, that starts where the slice does.
+    pub(crate) fn hold(self) -> Allocation {
+        let Allocation { context, region, .. } = self.allocation;
+        context.ledger().hold(*region);
+        Allocation { context: context.clone(), region: *region, address: self.address }
+    }
+
     pub(crate) fn bytes(self) -> usize {
         self.len * size_of::<T>()
     }

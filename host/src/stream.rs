@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use warpfold_kernels::op::{Element, Item};
 
+use crate::backend::{RawStream, Step};
 use crate::context::Context;
 use crate::error::check_lengths;
-use crate::ledger::Mode;
+use crate::foreign::Borrowed;
+use crate::ledger::{Access, Mode, ReadyJob};
 use crate::{Buffer, Error, Job, Pending, Result, Slice, SliceMut};
 
 /// A queue of work on a [`Device`](crate::Device), which runs in order. Clones share the queue.
@@ -32,6 +34,7 @@ pub struct Stream(Arc<Lease>);
 struct Lease {
     context: Arc<Context>,
     index: usize,
+    borrowed: Option<Borrowed>,
 }
 
 impl Drop for Lease {
@@ -41,9 +44,18 @@ impl Drop for Lease {
 }
 
 impl Stream {
-    pub(crate) fn open(context: Arc<Context>) -> Result<Self> {
+    pub(crate) fn open(context: Arc<Context>, borrowed: Option<Borrowed>) -> Result<Self> {
         let index = context.ledger().open_stream()?;
-        Ok(Self(Arc::new(Lease { context, index })))
+        if let Some(borrowed) = &borrowed {
+            context.ledger().divert(index, borrowed.raw);
+        }
+        Ok(Self(Arc::new(Lease { context, index, borrowed })))
+    }
+
+    /// The other library's stream, if this stands for one.
+    #[inline]
+    pub(crate) fn borrowed(&self) -> Option<RawStream> {
+        self.0.borrowed.as_ref().map(|borrowed| borrowed.raw)
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {
@@ -64,16 +76,47 @@ impl Stream {
     /// touched. A failure on the device comes from whatever later depends on the job.
     pub fn run<'a, O: Item>(&self, job: impl Into<Job<'a, O>>) -> Result<Pending<O>> {
         let mut job = job.into().ready_for(self)?;
+        match self.capture()? {
+            None => self.launch(&mut job),
+            Some(capture) => self.add_to_capture(capture, |recording| recording.add_job(job)),
+        }
+    }
+
+    pub(crate) fn launch<O: Item>(&self, job: &mut ReadyJob) -> Result<Pending<O>> {
         let mut ledger = self.context().ledger();
         let result = ledger.take_result(self.index(), size_of::<O::Wire>())?;
         job.accesses.push(result.clone());
-        // SAFETY: a job lists all that its arguments let it touch.
-        let launched = unsafe {
-            ledger.launch(self.index(), &mut job.dispatch, &job.accesses, job.result_parts)
-        };
+        let launched = ledger.launch(self.index(), job);
         drop(ledger);
         let pending = Pending::new(self.context(), &result);
         launched.map(|()| pending)
+    }
+
+    /// Enqueues a step that is no job.
+    ///
+    /// # Safety
+    ///
+    /// `accesses` has all that the step touches, and the caller's borrows allow that.
+    pub(crate) unsafe fn submit(&self, step: Step, accesses: &[Access]) -> Result<()> {
+        // SAFETY: the caller's promise, and the ledger orders the step.
+        unsafe {
+            match self.capture()? {
+                None => self
+                    .context()
+                    .ledger()
+                    .submit(self.index(), accesses, |backend, raw| backend.perform(raw, &step)),
+                Some(capture) => self.add_to_capture(capture, |recording| {
+                    recording.add_step(step, accesses);
+                    Ok(())
+                }),
+            }
+        }
+    }
+
+    /// Orders and notes accesses that other code makes on this stream.
+    pub(crate) fn touch(&self, accesses: &[Access]) -> Result<()> {
+        // SAFETY: the step touches nothing.
+        unsafe { self.submit(Step::Zero { address: 0, bytes: 0 }, accesses) }
     }
 
     /// A new buffer with a copy of `values`.
@@ -92,10 +135,9 @@ impl Stream {
         // SAFETY: it is filled before anyone sees it.
         let buffer = unsafe { Buffer::unfilled(context, self.index(), len) }?;
         let all = buffer.slice(..);
-        context.ledger().submit(self.index(), &[all.access(Mode::Write)], |stream| {
-            // SAFETY: the buffer is new.
-            unsafe { context.backend.zero(stream, all.as_device_ptr(), all.bytes()) }
-        })?;
+        let step = Step::Zero { address: all.as_device_ptr(), bytes: all.bytes() };
+        // SAFETY: the buffer is new.
+        unsafe { self.submit(step, &[all.access(Mode::Write)]) }?;
         Ok(buffer)
     }
 
@@ -105,21 +147,31 @@ impl Stream {
         from: impl Into<Slice<'a, T>>,
         to: impl Into<SliceMut<'a, T>>,
     ) -> Result<()> {
-        let (context, from, to) = (self.context(), from.into(), to.into().into_slice());
+        let (step, accesses) = self.plan_copy(from.into(), to.into())?;
+        // SAFETY: the borrows keep the two apart.
+        unsafe { self.submit(step, &accesses) }
+    }
+
+    pub(crate) fn plan_copy<T: Element>(
+        &self,
+        from: Slice<'_, T>,
+        to: SliceMut<'_, T>,
+    ) -> Result<(Step, [Access; 2])> {
+        let to = to.into_slice();
         check_lengths(from.len(), to.len())?;
         self.check_device(from.context())?;
         self.check_device(to.context())?;
-        let accesses = [from.access(Mode::Read), to.access(Mode::Write)];
-        context.ledger().submit(self.index(), &accesses, |stream| {
-            // SAFETY: the borrows keep the two apart, and the ledger orders the copy.
-            unsafe {
-                context.backend.copy(stream, from.as_device_ptr(), to.as_device_ptr(), to.bytes())
-            }
-        })
+        let step =
+            Step::Copy { from: from.as_device_ptr(), to: to.as_device_ptr(), bytes: to.bytes() };
+        Ok((step, [from.access(Mode::Read), to.access(Mode::Write)]))
     }
 
     /// Waits for all work on this stream. Returns the first failure since the last such call.
     pub fn synchronize(&self) -> Result<()> {
+        self.refuse_capture()?;
+        if let Some(raw) = self.borrowed() {
+            self.context().ledger().follow(self.index(), raw)?;
+        }
         self.context().drain(self.index())?;
         self.context().ledger().take_failure(self.index())
     }
@@ -129,9 +181,10 @@ impl Stream {
         self.context().ledger().scratch_bytes(self.index())
     }
 
-    /// The `CUstream` of a GPU's stream, for other CUDA code.
+    /// The `CUstream` of a GPU's stream, for other CUDA code. That code must not capture a stream that
+    /// warpfold made: [borrow](crate::Device::raw_stream) one for that.
     pub fn as_raw(&self) -> *mut c_void {
-        self.context().ledger().raw(self.index()).0 as _
+        self.borrowed().unwrap_or_else(|| self.context().ledger().raw(self.index())).0 as _
     }
 }
 

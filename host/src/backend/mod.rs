@@ -15,7 +15,7 @@ use crate::Result;
 use crate::code::Kernel;
 
 /// A back end's name for a stream.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RawStream(pub(crate) usize);
 
 /// One launch of a kernel.
@@ -34,6 +34,20 @@ impl Dispatch {
     }
 }
 
+/// What a stream or a graph can be given to do.
+#[expect(clippy::large_enum_variant, reason = "most steps are launches")]
+pub(crate) enum Step {
+    Launch(Dispatch),
+    Zero { address: u64, bytes: usize },
+    Copy { from: u64, to: u64, bytes: usize },
+}
+
+impl Step {
+    pub(crate) fn is_empty(&self) -> bool {
+        matches!(self, Self::Zero { bytes: 0, .. } | Self::Copy { bytes: 0, .. })
+    }
+}
+
 /// Memory, streams and launches. Work is enqueued, and runs in the order of its stream.
 ///
 /// Device and host addresses share one space. In the unsafe methods, memory must stay valid until
@@ -41,7 +55,8 @@ impl Dispatch {
 pub(crate) trait Backend: Send + Sync {
     fn name(&self) -> &str;
 
-    fn is_simulated(&self) -> bool;
+    /// The GPU's number, or `None` for the simulator.
+    fn ordinal(&self) -> Option<usize>;
 
     /// A stream that lasts as long as the back end.
     fn create_stream(&self) -> Result<RawStream>;
@@ -61,10 +76,28 @@ pub(crate) trait Backend: Send + Sync {
     /// Does the slow work of a kernel's first launch, so that it need not be done under a lock.
     fn load(&self, dispatch: &Dispatch) -> Result<()>;
 
-    unsafe fn launch(&self, stream: RawStream, dispatch: &Dispatch) -> Result<()>;
+    /// With `may_overlap`, the kernel can start before the one ahead of it has ended.
+    unsafe fn launch(
+        &self,
+        stream: RawStream,
+        dispatch: &Dispatch,
+        may_overlap: bool,
+    ) -> Result<()>;
 
-    /// Prepares launches to be enqueued as one, any number of times.
-    fn capture(&self, dispatches: Vec<Dispatch>) -> Result<Box<dyn Replay>>;
+    unsafe fn perform(&self, stream: RawStream, step: &Step) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *step {
+                Step::Launch(ref dispatch) => self.launch(stream, dispatch, false),
+                _ if step.is_empty() => Ok(()),
+                Step::Zero { address, bytes } => self.zero(stream, address, bytes),
+                Step::Copy { from, to, bytes } => self.copy(stream, from, to, bytes),
+            }
+        }
+    }
+
+    /// Prepares steps to be enqueued as one, any number of times.
+    fn graph(&self, steps: Vec<Step>) -> Result<Box<dyn Replay>>;
 
     /// Holds back the later work of `then` until the present work of `first` is done.
     fn order(&self, first: RawStream, then: RawStream) -> Result<()>;
@@ -73,9 +106,27 @@ pub(crate) trait Backend: Send + Sync {
     fn renew_checkpoint(&self, stream: RawStream) -> Result<bool>;
 
     fn synchronize(&self, stream: RawStream) -> Result<()>;
+
+    /// `None` for a device that has no other users.
+    fn sharing(&self) -> Option<&dyn Sharing>;
 }
 
-/// Captured launches, which must be dropped before their back end.
+/// Questions about what other libraries have on a device. Their streams must be alive.
+pub(crate) trait Sharing {
+    /// Fails unless the address is in this device's memory.
+    fn check_memory(&self, address: u64) -> Result<()>;
+
+    /// Fails unless the stream is in this device's context.
+    unsafe fn check_stream(&self, stream: RawStream) -> Result<()>;
+
+    /// The number of the capture that the stream is in, if any.
+    unsafe fn capture_of(&self, stream: RawStream) -> Result<Option<u64>>;
+
+    /// Drops `kept` once the graph that the stream is capturing, and all made from it, are gone.
+    unsafe fn keep_with_capture(&self, stream: RawStream, kept: Box<dyn Send>) -> Result<()>;
+}
+
+/// Prepared steps, which must be dropped before their back end.
 pub(crate) trait Replay: Send + Sync {
     unsafe fn launch(&self, stream: RawStream) -> Result<()>;
 }

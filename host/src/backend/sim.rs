@@ -8,7 +8,7 @@ use warpfold_kernels::fault::raise_panic;
 use warpfold_kernels::grid::Shape;
 use warpfold_sim::{Config, Event, Launch, Machine, Work};
 
-use super::{Backend, Dispatch, RawStream, Replay};
+use super::{Backend, Dispatch, RawStream, Replay, Sharing, Step};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -44,8 +44,8 @@ impl Backend for Simulator {
         "simulator"
     }
 
-    fn is_simulated(&self) -> bool {
-        true
+    fn ordinal(&self) -> Option<usize> {
+        None
     }
 
     fn create_stream(&self) -> Result<RawStream> {
@@ -80,7 +80,7 @@ impl Backend for Simulator {
         Ok(())
     }
 
-    unsafe fn launch(&self, stream: RawStream, dispatch: &Dispatch) -> Result<()> {
+    unsafe fn launch(&self, stream: RawStream, dispatch: &Dispatch, _: bool) -> Result<()> {
         let Dispatch { kernel, blueprint, params } = dispatch.clone();
         let simulate = kernel.simulate.expect("the `sim` feature is on");
         let Shape { geometry, shared_bytes, .. } = blueprint.shape;
@@ -97,8 +97,8 @@ impl Backend for Simulator {
         unsafe { self.enqueue(stream, Work::Launch(launch)) }
     }
 
-    fn capture(&self, dispatches: Vec<Dispatch>) -> Result<Box<dyn Replay>> {
-        Ok(Box::new(Captured { simulator: self.clone(), dispatches }))
+    fn graph(&self, steps: Vec<Step>) -> Result<Box<dyn Replay>> {
+        Ok(Box::new(Captured { simulator: self.clone(), steps }))
     }
 
     fn order(&self, first: RawStream, then: RawStream) -> Result<()> {
@@ -122,16 +122,20 @@ impl Backend for Simulator {
         let end = machine.record(stream.0.into());
         Ok(machine.synchronize(end)?)
     }
+
+    fn sharing(&self) -> Option<&dyn Sharing> {
+        None
+    }
 }
 
 struct Captured {
     simulator: Simulator,
-    dispatches: Vec<Dispatch>,
+    steps: Vec<Step>,
 }
 
 impl Replay for Captured {
     unsafe fn launch(&self, stream: RawStream) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.dispatches.iter().try_for_each(|one| unsafe { self.simulator.launch(stream, one) })
+        self.steps.iter().try_for_each(|step| unsafe { self.simulator.perform(stream, step) })
     }
 }

@@ -3,13 +3,14 @@
 use std::mem::offset_of;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use warpfold_kernels::entry::Launch;
 use warpfold_kernels::grid;
 use warpfold_kernels::op::MAX_ITEM_BYTES;
 
 use super::report::ReportSlot;
 use super::{Access, Ledger, Mode};
-use crate::backend::Dispatch;
+use crate::backend::{Dispatch, Step};
 use crate::code::Origin;
 use crate::{Error, Result};
 
@@ -17,19 +18,69 @@ use crate::{Error, Result};
 const SMALL_RESULT_BYTES: usize = 64;
 const MIN_MAILBOX_WORDS: u64 = 2048;
 
-/// The scratch of one stream or graph.
+/// The scratch of one stream or graph, or the caller's for one job.
 #[derive(Clone, Copy)]
 pub(crate) struct Scratch {
     pub(crate) region: usize,
+    address: u64,
     mailbox_words: u64,
     /// Whether the abort flag may name a report that has since gone to another job.
     pub(super) flag_is_stale: bool,
 }
 
 impl Scratch {
-    fn bytes(self) -> usize {
-        size_of::<grid::Scratch>() + self.mailbox_words as usize * size_of::<u64>()
+    const fn bytes_for(mailbox_words: u64) -> usize {
+        size_of::<grid::Scratch>() + mailbox_words as usize * size_of::<u64>()
     }
+
+    /// What the caller must give, at any alignment.
+    pub(crate) const fn unaligned_bytes_for(mailbox_words: u64) -> usize {
+        Self::bytes_for(mailbox_words) + align_of::<grid::Scratch>() - 1
+    }
+
+    /// Scratch in the caller's memory.
+    pub(crate) fn within(memory: &Access, mailbox_words: u64) -> Result<Self> {
+        let given = (memory.addresses.end - memory.addresses.start) as usize;
+        let needed = Self::unaligned_bytes_for(mailbox_words);
+        if given < needed {
+            return Err(Error::ScratchTooSmall { needed, given });
+        }
+        let address = memory.addresses.start.next_multiple_of(align_of::<grid::Scratch>() as u64);
+        Ok(Self { region: memory.region, address, mailbox_words, flag_is_stale: false })
+    }
+
+    /// The step that makes it ready, whatever it holds.
+    pub(crate) fn clearing(self) -> Step {
+        Step::Zero { address: self.address, bytes: Self::bytes_for(self.mailbox_words) }
+    }
+}
+
+/// What an error calls a task.
+#[derive(Clone, Copy)]
+pub(crate) struct TaskName {
+    pub(crate) number: u64,
+    pub(crate) name: &'static str,
+}
+
+impl TaskName {
+    /// An error that already names a task has come from that one.
+    pub(crate) fn blame(self, error: Error) -> Error {
+        match error {
+            Error::Task { .. } => error,
+            _ => Error::Task { number: self.number, name: self.name, cause: error.into() },
+        }
+    }
+}
+
+/// A job that has passed all checks on the host.
+pub(crate) struct ReadyJob {
+    pub(crate) dispatch: Dispatch,
+    /// All that the kernel touches. Its result is added last.
+    pub(crate) accesses: SmallVec<[Access; 8]>,
+    pub(crate) result_parts: [u64; 2],
+    /// The caller's scratch, which is among the accesses.
+    pub(crate) scratch: Option<Scratch>,
+    pub(crate) task: Option<TaskName>,
 }
 
 /// How to learn what became of a job.
@@ -37,7 +88,8 @@ impl Scratch {
 pub(crate) struct JobRecord {
     pub(super) report: Arc<ReportSlot>,
     pub(super) reported_words: usize,
-    pub(super) origin: Option<Origin>,
+    origin: Option<Origin>,
+    task: Option<TaskName>,
     pub(super) result_region: usize,
     /// A graph's report still holds what an earlier replay wrote, so it cannot be polled.
     pub(super) is_replayed: bool,
@@ -46,6 +98,14 @@ pub(crate) struct JobRecord {
 impl JobRecord {
     pub(crate) fn has_failed(&self) -> bool {
         self.report.has_failed()
+    }
+
+    pub(super) fn failure(&self) -> Option<Error> {
+        let error = self.report.failure(self.origin)?;
+        Some(match self.task {
+            Some(task) => task.blame(error),
+            None => error,
+        })
     }
 }
 
@@ -67,24 +127,20 @@ impl Ledger {
         Ok(Access { region, addresses: address..address + bytes.max(1) as u64, mode: Mode::Write })
     }
 
-    /// Makes reading a recorded job's result an error until its graph has run.
-    pub(crate) fn await_replay(&mut self, result: &Access) {
-        self.regions[result.region].spoil(&result.addresses, Error::NotReplayed);
-    }
-
     /// New scratch, which `stream` zeroes.
     pub(crate) fn new_scratch(&mut self, stream: usize, mailbox_words: u64) -> Result<Scratch> {
-        let mut scratch = Scratch { region: 0, mailbox_words, flag_is_stale: false };
-        scratch.region = self.allocate(stream, scratch.bytes())?;
+        let region = self.allocate(stream, Scratch::bytes_for(mailbox_words))?;
+        let scratch =
+            Scratch { region, address: self.address(region), mailbox_words, flag_is_stale: false };
         // SAFETY: the region is new on this stream.
-        unsafe {
-            self.backend.zero(self.raw(stream), self.address(scratch.region), scratch.bytes())
-        }?;
+        unsafe { self.backend.perform(self.raw(stream), &scratch.clearing()) }?;
         Ok(scratch)
     }
 
     pub(crate) fn scratch_bytes(&self, stream: usize) -> usize {
-        self.timelines[stream].scratch.map_or(0, Scratch::bytes)
+        self.timelines[stream]
+            .scratch
+            .map_or(0, |scratch| Scratch::bytes_for(scratch.mailbox_words))
     }
 
     /// The stream's own scratch, ready for a job that needs `mailbox_words`.
@@ -106,15 +162,16 @@ impl Ledger {
         Ok(*self.timelines[stream].scratch.insert(Scratch { flag_is_stale: false, ..scratch }))
     }
 
-    fn lower_abort_flag(&self, stream: usize, scratch: Scratch) -> Result<()> {
-        let flag = self.address(scratch.region) + offset_of!(grid::Scratch, abort_flag) as u64;
+    fn lower_abort_flag(&mut self, stream: usize, scratch: Scratch) -> Result<()> {
+        let flag = scratch.address + offset_of!(grid::Scratch, abort_flag) as u64;
+        let raw = self.raw_for_setup(stream);
         // SAFETY: the flag is in the scratch, which only this stream is using.
-        unsafe { self.backend.zero(self.raw(stream), flag, size_of::<u64>()) }
+        unsafe { self.backend.zero(raw, flag, size_of::<u64>()) }
     }
 
     /// Forgets the failures of a graph's earlier replays, all of which have finished.
     pub(crate) fn reset_graph<'a>(
-        &self,
+        &mut self,
         stream: usize,
         scratch: Scratch,
         jobs: impl Iterator<Item = &'a JobRecord>,
@@ -127,54 +184,55 @@ impl Ledger {
     /// Completes a kernel's parameter.
     pub(crate) fn prepare(
         &mut self,
-        dispatch: &mut Dispatch,
+        job: &mut ReadyJob,
         scratch: Scratch,
-        result_region: usize,
-        result_parts: [u64; 2],
         is_replayed: bool,
     ) -> Result<JobRecord> {
+        let ReadyJob { dispatch, accesses, result_parts, task, .. } = job;
+        let result = accesses.last().expect("every job has a result");
         let report = self.reports.take(&*self.backend)?;
         dispatch.set_launch(Launch {
             fingerprint: dispatch.blueprint.fingerprint,
             report: report.as_ptr(),
-            scratch: self.address(scratch.region) as _,
+            scratch: scratch.address as _,
             mailbox_words: scratch.mailbox_words,
-            result: self.address(result_region) as _,
+            result: result.addresses.start as _,
             result_parts: result_parts.map(|address| address as _),
         });
-        let (reported_words, origin) =
-            (dispatch.blueprint.reported_words, dispatch.kernel.code.origin);
-        Ok(JobRecord { report, reported_words, origin, result_region, is_replayed })
+        Ok(JobRecord {
+            report,
+            reported_words: dispatch.blueprint.reported_words,
+            origin: dispatch.kernel.code.origin,
+            task: *task,
+            result_region: result.region,
+            is_replayed,
+        })
     }
 
     pub(crate) fn discard(&mut self, job: JobRecord) {
         self.reports.give_back(job.report);
     }
 
-    /// Enqueues a job on a stream.
-    ///
-    /// # Safety
-    ///
-    /// `accesses` has all that the kernel touches, and ends with its result.
-    pub(crate) unsafe fn launch(
-        &mut self,
-        stream: usize,
-        dispatch: &mut Dispatch,
-        accesses: &[Access],
-        result_parts: [u64; 2],
-    ) -> Result<()> {
-        self.order(stream, accesses)?;
-        let result = accesses.last().expect("every job has a result").region;
-        let scratch = self.stream_scratch(stream, dispatch.blueprint.shape.mailbox_words)?;
-        let job = self.prepare(dispatch, scratch, result, result_parts, false)?;
-        // SAFETY: the caller's promise, and the stream now waits for all that conflicts.
-        match unsafe { self.backend.launch(self.raw(stream), dispatch) } {
-            Ok(()) => self.enter(stream, accesses, Some(job)),
-            Err(error) => {
-                self.discard(job);
-                return Err(error);
+    /// Enqueues a job whose result has been added.
+    pub(crate) fn launch(&mut self, stream: usize, job: &mut ReadyJob) -> Result<()> {
+        self.order(stream, &job.accesses)?;
+        let scratch = match job.scratch {
+            Some(callers) => callers,
+            None => self.stream_scratch(stream, job.dispatch.blueprint.shape.mailbox_words)?,
+        };
+        job.task = job.task.or(self.timelines[stream].task);
+        let record = self.prepare(job, scratch, false)?;
+        // SAFETY: a job lists all that it touches, and the stream now waits for all that conflicts.
+        let launched = self.enqueue(stream, |backend, raw| unsafe {
+            if let Some(callers) = job.scratch {
+                backend.perform(raw, &callers.clearing())?;
             }
+            backend.launch(raw, &job.dispatch, true)
+        });
+        match launched {
+            Ok(()) => self.enter(stream, &job.accesses, Some(record)),
+            Err(_) => self.discard(record),
         }
-        Ok(())
+        launched
     }
 }

@@ -4,22 +4,24 @@
 //! for each other, frees memory only after its last use, and passes a job's failure on to all that
 //! depend on it. It never waits for the device.
 
+mod foreign;
 mod history;
 mod launch;
 mod outcome;
 mod region;
 mod report;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
 use slab::Slab;
 use smallvec::SmallVec;
 
-pub(crate) use self::launch::{JobRecord, Scratch};
+use self::foreign::{Capture, Detour};
+pub(crate) use self::launch::{JobRecord, ReadyJob, Scratch, TaskName};
 pub(crate) use self::outcome::Poll;
-use self::region::Region;
+use self::region::{Region, Tenure};
 use self::report::ReportPool;
 pub(crate) use self::report::Reported;
 use crate::backend::{Backend, RawStream};
@@ -35,7 +37,7 @@ pub(crate) struct Mark {
     pub(crate) step: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
     Read,
     /// Replaces the bytes without reading them.
@@ -64,6 +66,10 @@ struct Entry {
 /// The state of one stream.
 struct Timeline {
     raw: RawStream,
+    /// Another library's stream, on which the work runs instead.
+    detour: Option<Detour>,
+    /// The task whose closure is using the stream.
+    task: Option<TaskName>,
     submitted: u64,
     /// The last step that the host knows to be done.
     finished: u64,
@@ -85,6 +91,8 @@ pub(crate) struct Ledger {
     timelines: Vec<Timeline>,
     regions: Slab<Region>,
     reports: ReportPool,
+    /// The graphs of other libraries that hold work, by the number of their capture.
+    captures: HashMap<u64, Capture>,
 }
 
 impl Ledger {
@@ -94,6 +102,7 @@ impl Ledger {
             timelines: Vec::new(),
             regions: Slab::new(),
             reports: ReportPool::default(),
+            captures: HashMap::new(),
         }
     }
 
@@ -111,6 +120,8 @@ impl Ledger {
         }
         self.timelines.push(Timeline {
             raw: self.backend.create_stream()?,
+            detour: None,
+            task: None,
             submitted: 0,
             finished: 0,
             checkpoint: 0,
@@ -125,11 +136,23 @@ impl Ledger {
     }
 
     pub(crate) fn close_stream(&mut self, stream: usize) {
-        self.timelines[stream].idle = true;
+        let timeline = &mut self.timelines[stream];
+        (timeline.idle, timeline.detour) = (true, None);
+    }
+
+    /// Names the task to blame for the stream's next jobs.
+    pub(crate) fn set_task(&mut self, stream: usize, task: Option<TaskName>) {
+        self.timelines[stream].task = task;
     }
 
     pub(crate) fn raw(&self, stream: usize) -> RawStream {
         self.timelines[stream].raw
+    }
+
+    /// As [`raw`](Self::raw), to be given something that the stream's next work must wait for.
+    fn raw_for_setup(&mut self, stream: usize) -> RawStream {
+        self.timelines[stream].hold_back_detour();
+        self.raw(stream)
     }
 
     /// The last step that a stream has been given.
@@ -146,15 +169,30 @@ impl Ledger {
         self.regions[access.region].conflicts(access.mode).collect()
     }
 
+    /// The streams with unfinished work that these accesses carry on from, the best choice first:
+    /// where they write, its last user, and where they read, a writer that nothing has followed yet.
+    pub(crate) fn continued_streams(&self, accesses: &[Access]) -> impl Iterator<Item = usize> {
+        let conflicts = move |writes: bool| {
+            let chosen =
+                accesses.iter().filter(move |access| (access.mode != Mode::Read) == writes);
+            chosen.flat_map(|access| self.regions[access.region].conflicts(access.mode))
+        };
+        let last_writers = conflicts(false).filter(|&mark| mark == self.end_of(mark.stream));
+        conflicts(true)
+            .chain(last_writers)
+            .filter(|&mark| !self.is_finished(mark))
+            .map(|mark| mark.stream)
+    }
+
     /// Enqueues work that is no job, after all that conflicts with it.
     pub(crate) fn submit(
         &mut self,
         stream: usize,
         accesses: &[Access],
-        enqueue: impl FnOnce(RawStream) -> Result<()>,
+        enqueue: impl FnOnce(&dyn Backend, RawStream) -> Result<()>,
     ) -> Result<()> {
         self.order(stream, accesses)?;
-        enqueue(self.raw(stream))?;
+        self.enqueue(stream, enqueue)?;
         self.enter(stream, accesses, None);
         Ok(())
     }
@@ -166,7 +204,11 @@ impl Ledger {
             self.pass_checkpoint(stream)?;
         }
         for access in accesses {
-            for Mark { stream: other, step } in self.regions[access.region].conflicts(access.mode) {
+            let region = &self.regions[access.region];
+            if matches!(region.tenure, Tenure::Returned) {
+                return Err(Error::LoanEnded);
+            }
+            for Mark { stream: other, step } in region.conflicts(access.mode) {
                 let Timeline { raw, submitted, finished, .. } = self.timelines[other];
                 let timeline = &mut self.timelines[stream];
                 if other == stream || step <= finished {
@@ -176,6 +218,7 @@ impl Ledger {
                 if step > timeline.awaited[other] {
                     self.backend.order(raw, timeline.raw)?;
                     timeline.awaited[other] = submitted;
+                    timeline.hold_back_detour();
                 }
             }
         }
@@ -187,6 +230,9 @@ impl Ledger {
         let mark = self.next_step(stream);
         let mut entry = Entry { step: mark.step, parents: SmallVec::new(), failure: None, job };
         for access in accesses.iter().filter(|access| access.mode != Mode::Write) {
+            if let Some(failure) = self.captured_failure(access) {
+                entry.failure.get_or_insert(failure.into());
+            }
             for write in self.regions[access.region].history.writes_to(&access.addresses) {
                 match &write.failure {
                     Some(failure) => _ = entry.failure.get_or_insert_with(|| failure.clone()),

@@ -27,7 +27,7 @@ impl Ledger {
                 self.timelines[stream].entries.pop_front().expect("the step is not settled");
             let mark = Mark { stream, step };
             if let Some(job) = job {
-                if let Some(own) = job.report.failure(job.origin) {
+                if let Some(own) = job.failure() {
                     failure.get_or_insert(own.into());
                     if let Some(scratch) = &mut self.timelines[stream].scratch {
                         scratch.flag_is_stale = true;
@@ -60,7 +60,8 @@ impl Ledger {
 
     /// The first failure on a stream since this was last asked.
     pub(crate) fn take_failure(&mut self, stream: usize) -> Result<()> {
-        self.timelines[stream].failure.take().map_or(Ok(()), |failure| Err(Error::clone(&failure)))
+        let failure = self.timelines[stream].failure.take().as_deref().cloned();
+        failure.or_else(|| self.failure_captured_from(stream)).map_or(Ok(()), Err)
     }
 
     /// The failure, if any, of the work that wrote these bytes. All of it has finished.
@@ -69,7 +70,8 @@ impl Ledger {
         let marks: SmallVec<[Mark; 4]> = writes.map(|write| write.mark).collect();
         marks.into_iter().for_each(|mark| self.settle(mark));
         let mut writes = self.regions[access.region].history.writes_to(&access.addresses).iter();
-        writes.find_map(|write| write.failure.as_deref().cloned()).map_or(Ok(()), Err)
+        let failure = writes.find_map(|write| write.failure.as_deref().cloned());
+        failure.or_else(|| self.captured_failure(access)).map_or(Ok(()), Err)
     }
 
     /// Notes that the host has overwritten these bytes.

@@ -1,16 +1,30 @@
 //! Allocations, and the history of each.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use super::history::History;
 use super::{Access, Ledger, Mark, Mode, Reported};
 use crate::{Error, Result};
 
+/// Whose memory a region is.
+pub(super) enum Tenure {
+    Own,
+    /// Another library's, with what keeps it alive.
+    Borrowed(Option<Box<dyn Send>>),
+    /// No longer to be touched, though a graph may still name it.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    Returned,
+}
+
+/// The owner of borrowed memory, which can be dropped once the work at the marks is done.
+pub(crate) type Parting = (Box<dyn Send>, SmallVec<[Mark; 4]>);
+
 /// One allocation of device memory.
 pub(super) struct Region {
     pub(super) address: u64,
+    pub(super) tenure: Tenure,
+    /// Whether a graph of another library may write it.
+    pub(super) is_captured: bool,
     /// The buffer or result that owns it, and the graphs that use it.
     holders: usize,
     /// Streams are ordered by whole regions.
@@ -42,52 +56,68 @@ impl Region {
         self.history.make_room(is_settled);
         self.history.replace(&access.addresses, Some((mark, None)));
     }
-
-    /// Notes that the contents are no value yet.
-    pub(super) fn spoil(&mut self, addresses: &Range<u64>, failure: Error) {
-        self.reported = None;
-        self.history.replace(addresses, Some((self.last_write, Some(failure.into()))));
-    }
 }
 
 impl Ledger {
     /// A new region, with one holder.
     pub(crate) fn allocate(&mut self, stream: usize, bytes: usize) -> Result<usize> {
         // An empty buffer too gets an address that is aligned and not null.
-        let address = self.backend.allocate(self.raw(stream), bytes.max(1))?;
+        let raw = self.raw_for_setup(stream);
+        let address = self.backend.allocate(raw, bytes.max(1))?;
+        Ok(self.insert(stream, address, Tenure::Own))
+    }
+
+    /// Notes memory that is ready after the stream's present work.
+    pub(super) fn insert(&mut self, stream: usize, address: u64, tenure: Tenure) -> usize {
         let last_write = self.next_step(stream);
-        Ok(self.regions.insert(Region {
+        self.regions.insert(Region {
             address,
+            tenure,
+            is_captured: false,
             holders: 1,
             last_write,
             reads: SmallVec::new(),
             history: History::default(),
             reported: None,
             size_class: None,
-        }))
+        })
     }
 
     pub(crate) fn address(&self, region: usize) -> u64 {
         self.regions[region].address
     }
 
+    /// Makes reading these bytes an error until they are overwritten.
+    pub(crate) fn spoil(&mut self, access: &Access, failure: Error) {
+        let region = &mut self.regions[access.region];
+        region.reported = None;
+        region.history.replace(&access.addresses, Some((region.last_write, Some(failure.into()))));
+    }
+
     pub(crate) fn hold(&mut self, region: usize) {
         self.regions[region].holders += 1;
     }
 
-    pub(crate) fn release(&mut self, region: usize) {
+    /// The owner of borrowed memory is returned, since dropping it runs foreign code.
+    pub(crate) fn release(&mut self, region: usize) -> Option<Parting> {
         let Region { holders, size_class, last_write, .. } = &mut self.regions[region];
         *holders -= 1;
         match (*holders, *size_class) {
             (0, Some(class)) => self.timelines[last_write.stream].spare_results[class].push(region),
-            (0, None) => self.free(region),
+            (0, None) => return self.free(region),
             _ => {}
         }
+        None
     }
 
     /// Frees a region on the stream that used it last, after all others that use it.
-    pub(super) fn free(&mut self, region: usize) {
-        let Region { address, last_write, ref reads, .. } = self.regions[region];
+    pub(super) fn free(&mut self, region: usize) -> Option<Parting> {
+        let Region { address, last_write, ref reads, ref tenure, .. } = self.regions[region];
+        if !matches!(tenure, Tenure::Own) {
+            let marks = self.regions[region].conflicts(Mode::Write).collect();
+            let Tenure::Borrowed(owner) = self.regions.remove(region).tenure else { return None };
+            return Some((owner?, marks));
+        }
         let stream = reads.last().unwrap_or(&last_write).stream;
         let all = Access { region, addresses: address..address, mode: Mode::Write };
         // Only a dead device fails here, and leaking is then the safe course.
@@ -96,5 +126,6 @@ impl Ledger {
             _ = unsafe { self.backend.free(self.raw(stream), address) };
         }
         self.regions.remove(region);
+        None
     }
 }

@@ -5,6 +5,7 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr;
 
+use super::graph::{CopyNode, KernelNode, MemsetNode};
 use crate::{Error, Result};
 
 /// A context, stream, event, pool, module, function or graph.
@@ -12,6 +13,7 @@ use crate::{Error, Result};
 #[repr(transparent)]
 pub(super) struct Handle(pub(super) usize);
 
+pub(super) const INVALID_VALUE: u32 = 1;
 pub(super) const OUT_OF_MEMORY: u32 = 2;
 pub(super) const STUB_LIBRARY: u32 = 34;
 pub(super) const NO_DEVICE: u32 = 100;
@@ -20,7 +22,11 @@ pub(super) const NOT_READY: u32 = 600;
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
 pub(super) const HOST_PORTABLE_AND_MAPPED: c_uint = 3;
-pub(super) const CAPTURE_THREAD_LOCAL: c_uint = 1;
+const CAPTURE_RELAXED: c_uint = 2;
+pub(super) const CAPTURE_INVALIDATED: c_uint = 2;
+pub(super) const MEMORY_UNIFIED: c_uint = 4;
+pub(super) const POINTER_DEVICE_ORDINAL: c_uint = 9;
+pub(super) const USER_OBJECT_NO_DESTRUCTOR_SYNC: c_uint = 1;
 pub(super) const POOL_RELEASE_THRESHOLD: c_uint = 4;
 pub(super) const JIT_LOG_SIZE_AND_REGISTERS: [c_uint; 3] = [5, 6, 0];
 pub(super) const DEVICE_MAX_SHARED_OPT_IN: c_uint = 97;
@@ -74,9 +80,9 @@ pub(super) type LaunchKernel = unsafe extern "C" fn(
 unsafe extern "C" {
     pub(super) fn cuInit(flags: c_uint) -> u32;
     fn cuGetErrorString(code: u32, text: *mut *const c_char) -> u32;
-    pub(super) fn cuGetProcAddress(
+    fn cuGetProcAddress(
         name: *const c_char,
-        function: *mut Option<LaunchKernel>,
+        function: *mut *const c_void,
         version: c_int,
         flags: u64,
     ) -> u32;
@@ -84,10 +90,12 @@ unsafe extern "C" {
     pub(super) fn cuDeviceGetAttribute(value: *mut u32, attribute: c_uint, device: c_int) -> u32;
     pub(super) fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int) -> u32;
     pub(super) fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> u32;
+    pub(super) fn cuCtxGetDevice(device: *mut c_int) -> u32;
     pub(super) fn cuCtxGetCurrent(context: *mut Handle) -> u32;
     pub(super) fn cuCtxSetCurrent(context: Handle) -> u32;
 
     pub(super) fn cuStreamCreate(stream: *mut Handle, flags: c_uint) -> u32;
+    pub(super) fn cuStreamGetCtx(stream: Handle, context: *mut Handle) -> u32;
     pub(super) fn cuStreamDestroy_v2(stream: Handle) -> u32;
     pub(super) fn cuStreamSynchronize(stream: Handle) -> u32;
     pub(super) fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> u32;
@@ -105,6 +113,7 @@ unsafe extern "C" {
         pool: Handle,
         stream: Handle,
     ) -> u32;
+    pub(super) fn cuPointerGetAttribute(value: *mut c_int, attribute: c_uint, address: u64) -> u32;
     pub(super) fn cuMemFreeAsync(address: u64, stream: Handle) -> u32;
     pub(super) fn cuMemHostAlloc(memory: *mut Handle, bytes: usize, flags: c_uint) -> u32;
     pub(super) fn cuMemFreeHost(memory: Handle) -> u32;
@@ -126,12 +135,58 @@ unsafe extern "C" {
     ) -> u32;
     pub(super) fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_int) -> u32;
 
-    pub(super) fn cuStreamBeginCapture_v2(stream: Handle, mode: c_uint) -> u32;
-    pub(super) fn cuStreamEndCapture(stream: Handle, graph: *mut Handle) -> u32;
+    pub(super) fn cuGraphCreate(graph: *mut Handle, flags: c_uint) -> u32;
+    pub(super) fn cuGraphAddKernelNode(
+        node: *mut Handle,
+        graph: Handle,
+        after: *const Handle,
+        count: usize,
+        kernel: *const KernelNode,
+    ) -> u32;
+    pub(super) fn cuGraphAddMemsetNode(
+        node: *mut Handle,
+        graph: Handle,
+        after: *const Handle,
+        count: usize,
+        memset: *const MemsetNode,
+        context: Handle,
+    ) -> u32;
+    pub(super) fn cuGraphAddMemcpyNode(
+        node: *mut Handle,
+        graph: Handle,
+        after: *const Handle,
+        count: usize,
+        copy: *const CopyNode,
+        context: Handle,
+    ) -> u32;
     pub(super) fn cuGraphInstantiateWithFlags(exec: *mut Handle, graph: Handle, flags: u64) -> u32;
     pub(super) fn cuGraphDestroy(graph: Handle) -> u32;
     pub(super) fn cuGraphLaunch(exec: Handle, stream: Handle) -> u32;
     pub(super) fn cuGraphExecDestroy(exec: Handle) -> u32;
+
+    pub(super) fn cuThreadExchangeStreamCaptureMode(mode: *mut c_uint) -> u32;
+    pub(super) fn cuStreamGetCaptureInfo_v2(
+        stream: Handle,
+        status: *mut c_uint,
+        id: *mut u64,
+        graph: *mut Handle,
+        dependencies: *mut *const Handle,
+        dependency_count: *mut usize,
+    ) -> u32;
+    pub(super) fn cuUserObjectCreate(
+        object: *mut Handle,
+        payload: *mut c_void,
+        destroy: unsafe extern "C" fn(*mut c_void),
+        references: c_uint,
+        flags: c_uint,
+    ) -> u32;
+    pub(super) fn cuUserObjectRelease(object: Handle, references: c_uint) -> u32;
+    pub(super) fn cuGraphRetainUserObject(
+        graph: Handle,
+        object: Handle,
+        references: c_uint,
+        flags: c_uint,
+    ) -> u32;
 }
 
 /// Calls a driver function, and turns its code into a `Result`. With `_` as the first argument,
@@ -151,6 +206,21 @@ macro_rules! call {
 
 pub(super) use call;
 
+/// A function that not every driver exports.
+///
+/// # Safety
+///
+/// The driver is of at least that CUDA version, and `F` points to the function as it was then.
+pub(super) unsafe fn look_up<F>(name: &CStr, version: c_int) -> Result<F> {
+    let mut function = ptr::null();
+    // SAFETY: the caller's promise.
+    unsafe {
+        call!(cuGetProcAddress(name.as_ptr(), &raw mut function, version, 0))?;
+        assert!(!function.is_null(), "the driver lacks {name:?}");
+        Ok(std::mem::transmute_copy(&function))
+    }
+}
+
 #[inline]
 pub(super) fn check(call: &'static str, code: u32) -> Result<()> {
     if code == 0 { Ok(()) } else { Err(describe(call, code)) }
@@ -169,7 +239,7 @@ fn describe(call: &'static str, code: u32) -> Error {
 
 /// A device's primary context, which other libraries share.
 pub(super) struct PrimaryContext {
-    handle: Handle,
+    pub(super) handle: Handle,
     device: c_int,
 }
 
@@ -180,19 +250,45 @@ impl PrimaryContext {
     }
 
     /// Runs `work` with this context current, and leaves the thread's own as it was.
-    #[inline]
+    ///
+    /// While another library captures a graph, the driver by default lets no thread allocate or wait.
+    /// `work` may, since it does so only on streams that are not captured.
     pub(super) fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        // SAFETY: this context is retained, and the other was current a moment ago.
-        unsafe {
-            let previous: Handle = call!(cuCtxGetCurrent(_))?;
-            if previous == self.handle {
-                return work();
-            }
-            call!(cuCtxSetCurrent(self.handle))?;
+        // SAFETY: the pointer is to a live local.
+        self.enter_to_enqueue(|| unsafe {
+            let mut mode = CAPTURE_RELAXED;
+            call!(cuThreadExchangeStreamCaptureMode(&raw mut mode))?;
             let result = work();
-            call!(cuCtxSetCurrent(previous))?;
-            result
+            call!(cuThreadExchangeStreamCaptureMode(&raw mut mode)).and(result)
+        })
+    }
+
+    /// As [`enter`](Self::enter), for calls that every capture allows.
+    #[inline]
+    pub(super) fn enter_to_enqueue<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        // SAFETY: this context is retained.
+        unsafe { with_context(self.handle, work) }
+    }
+}
+
+/// # Safety
+///
+/// The context is alive.
+#[inline]
+pub(super) unsafe fn with_context<T>(
+    context: Handle,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    // SAFETY: the caller's promise, and the other context was current a moment ago.
+    unsafe {
+        let previous: Handle = call!(cuCtxGetCurrent(_))?;
+        if previous == context {
+            return work();
         }
+        call!(cuCtxSetCurrent(context))?;
+        let result = work();
+        call!(cuCtxSetCurrent(previous))?;
+        result
     }
 }
 

@@ -1,7 +1,9 @@
 //! A GPU as a back end.
 
 mod driver;
+mod graph;
 mod ptx;
+mod sharing;
 
 use std::any::TypeId;
 use std::ffi::CStr;
@@ -14,8 +16,9 @@ use rustc_hash::FxHashMap;
 use warpfold_kernels::grid::Shape;
 
 use self::driver::{Handle, LaunchConfig, LaunchKernel, PoolProperties, PrimaryContext, call};
+use self::graph::AddEdges;
 use self::ptx::Build;
-use super::{Backend, Dispatch, RawStream, Replay};
+use super::{Backend, Dispatch, RawStream, Replay, Sharing, Step};
 use crate::{Error, Result};
 
 /// The pool keeps freed memory for reuse up to this share of the device's.
@@ -27,11 +30,12 @@ const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 
 pub(crate) struct Cuda {
     context: Arc<PrimaryContext>,
+    ordinal: usize,
     name: String,
     build: Build,
     max_shared_bytes: u32,
-    /// Drivers before CUDA 12.3 cannot capture a dependent launch.
-    captures_dependent_launch: bool,
+    /// Graphs have no dependent launch before CUDA 12.3.
+    add_edges: Option<AddEdges>,
     launch_kernel: LaunchKernel,
     pool: Handle,
     /// Carries each wait between two streams; a wait takes the event as it is at that moment.
@@ -109,19 +113,16 @@ impl Cuda {
 
         let kept_bytes = from_cust("cuDeviceTotalMem", device.total_memory())? as u64 / KEPT_SHARE;
         let context = Arc::new(PrimaryContext::retain(device.as_raw())?);
-        // SAFETY: each pointer is to a live local, and the function looked up has the declared type.
+        // SAFETY: each pointer is to a live local, and each function looked up has its type.
         context.enter(|| unsafe {
-            let mut launch_kernel = None;
-            call!(cuGetProcAddress(
-                c"cuLaunchKernelEx".as_ptr(),
-                &raw mut launch_kernel,
-                12_000,
-                0
-            ))?;
+            let launch_kernel = driver::look_up(c"cuLaunchKernelEx", 12_000)?;
+            let add_edges =
+                (version >= (12, 3)).then(|| driver::look_up(c"cuGraphAddDependencies", 12_030));
             let pool = call!(cuMemPoolCreate(_, &PoolProperties::on(device.as_raw())))?;
             call!(cuMemPoolSetAttribute(pool, driver::POOL_RELEASE_THRESHOLD, &kept_bytes))?;
             Ok(Self {
                 context: context.clone(),
+                ordinal,
                 name,
                 build: if major >= 9 && !baseline_only { Build::Hopper } else { Build::Baseline },
                 max_shared_bytes: call!(cuDeviceGetAttribute(
@@ -129,8 +130,8 @@ impl Cuda {
                     driver::DEVICE_MAX_SHARED_OPT_IN,
                     device.as_raw()
                 ))?,
-                captures_dependent_launch: version >= (12, 3),
-                launch_kernel: launch_kernel.expect("CUDA 12 has cuLaunchKernelEx"),
+                add_edges: add_edges.transpose()?,
+                launch_kernel,
                 pool,
                 order_event: Mutex::new(call!(cuEventCreate(_, driver::EVENT_DISABLE_TIMING))?),
                 owned: Mutex::default(),
@@ -195,14 +196,18 @@ impl Cuda {
             // Only the Hopper build waits for the kernel ahead of it.
             attribute_count: (may_overlap && self.build == Build::Hopper).into(),
         };
-        // Passed with its size, so that the driver never reads past it.
-        let size = size_of_val(dispatch.params.as_slice());
-        let extra = [1, dispatch.params.as_ptr() as usize, 2, &raw const size as usize, 0];
+        let size = size_of_val(&*dispatch.params);
+        let extra = parameter(dispatch, &size);
         let function = self.function(dispatch)?;
         // SAFETY: the caller's promise; the driver copies the parameter before it returns.
         let code = unsafe { (self.launch_kernel)(&config, function, ptr::null(), extra.as_ptr()) };
         driver::check("cuLaunchKernelEx", code)
     }
+}
+
+/// Describes a kernel's parameter with its size, so that the driver never reads past it.
+fn parameter(dispatch: &Dispatch, size: &usize) -> [usize; 5] {
+    [1, dispatch.params.as_ptr() as usize, 2, ptr::from_ref(size) as usize, 0]
 }
 
 /// Compiles PTX, and puts the compiler's log in any error.
@@ -232,8 +237,8 @@ impl Backend for Cuda {
         &self.name
     }
 
-    fn is_simulated(&self) -> bool {
-        false
+    fn ordinal(&self) -> Option<usize> {
+        Some(self.ordinal)
     }
 
     fn create_stream(&self) -> Result<RawStream> {
@@ -282,37 +287,25 @@ impl Backend for Cuda {
         self.function(dispatch).map(drop)
     }
 
-    unsafe fn launch(&self, stream: RawStream, dispatch: &Dispatch) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        stream: RawStream,
+        dispatch: &Dispatch,
+        may_overlap: bool,
+    ) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.context.enter(|| unsafe { self.enqueue(Handle(stream.0), dispatch, true) })
+        self.context
+            .enter_to_enqueue(|| unsafe { self.enqueue(Handle(stream.0), dispatch, may_overlap) })
     }
 
-    fn capture(&self, dispatches: Vec<Dispatch>) -> Result<Box<dyn Replay>> {
-        // SAFETY: launches into a capture run nothing. Each handle is destroyed once, after its use.
-        let exec = self.context.enter(|| unsafe {
-            let stream = call!(cuStreamCreate(_, driver::STREAM_NON_BLOCKING))?;
-            let graph = call!(cuStreamBeginCapture_v2(stream, driver::CAPTURE_THREAD_LOCAL))
-                .and_then(|()| {
-                    let overlap = self.captures_dependent_launch;
-                    let launched =
-                        dispatches.iter().try_for_each(|one| self.enqueue(stream, one, overlap));
-                    let mut graph = Handle::default();
-                    let ended = call!(cuStreamEndCapture(stream, &raw mut graph));
-                    launched.and(ended).map(|()| graph)
-                });
-            driver::cuStreamDestroy_v2(stream);
-            let graph = graph?;
-            let exec = call!(cuGraphInstantiateWithFlags(_, graph, 0));
-            driver::cuGraphDestroy(graph);
-            exec
-        })?;
-        Ok(Box::new(GraphExec { context: self.context.clone(), exec }))
+    fn graph(&self, steps: Vec<Step>) -> Result<Box<dyn Replay>> {
+        Ok(Box::new(self.build_graph(&steps)?))
     }
 
     fn order(&self, first: RawStream, then: RawStream) -> Result<()> {
         let event = lock(&self.order_event);
-        // SAFETY: the handles are this back end's.
-        self.context.enter(|| unsafe {
+        // SAFETY: the event is this back end's, and the streams are alive.
+        self.context.enter_to_enqueue(|| unsafe {
             call!(cuEventRecord(*event, Handle(first.0)))?;
             call!(cuStreamWaitEvent(Handle(then.0), *event, 0))
         })
@@ -333,6 +326,10 @@ impl Backend for Cuda {
     fn synchronize(&self, stream: RawStream) -> Result<()> {
         // SAFETY: the stream is this back end's.
         self.context.enter(|| unsafe { call!(cuStreamSynchronize(Handle(stream.0))) })
+    }
+
+    fn sharing(&self) -> Option<&dyn Sharing> {
+        Some(self)
     }
 }
 
@@ -356,24 +353,5 @@ impl Drop for Cuda {
             driver::cuEventDestroy_v2(*lock(&self.order_event));
             call!(cuMemPoolDestroy(self.pool))
         });
-    }
-}
-
-struct GraphExec {
-    context: Arc<PrimaryContext>,
-    exec: Handle,
-}
-
-impl Replay for GraphExec {
-    unsafe fn launch(&self, stream: RawStream) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.context.enter(|| unsafe { call!(cuGraphLaunch(self.exec, Handle(stream.0))) })
-    }
-}
-
-impl Drop for GraphExec {
-    fn drop(&mut self) {
-        // SAFETY: the driver lets launches in flight finish.
-        _ = self.context.enter(|| unsafe { call!(cuGraphExecDestroy(self.exec)) });
     }
 }
