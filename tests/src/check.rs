@@ -6,11 +6,12 @@ use std::fmt::Display;
 
 use warpfold::ops::{self, PrefixSum};
 use warpfold::prelude::In;
-use warpfold::{Arg, Error, Stream};
+use warpfold::{Arg, Error};
 
 use crate::harness::Outcome;
 use crate::sample::{Integer, Sample};
 use crate::scan::Scan;
+use crate::way::Stream;
 
 /// Asserts that a result is an error that matches a pattern.
 #[macro_export]

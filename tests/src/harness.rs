@@ -5,7 +5,8 @@ use std::panic::Location;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use warpfold::Device;
+
+use crate::way::{Device, Way};
 
 /// Why a test ended early.
 #[derive(Debug)]
@@ -31,13 +32,23 @@ pub type Outcome<T = ()> = Result<T, Stop>;
 pub struct Case {
     name: String,
     body: fn(&Device) -> Outcome,
+    ways: &'static [Way],
 }
 
 impl Case {
     /// Names the test by its path without the crate.
     pub fn new(path: &str, body: fn(&Device) -> Outcome) -> Self {
-        Self { name: path.split_once("::").map_or(path, |(_, name)| name).to_owned(), body }
+        Self {
+            name: path.split_once("::").map_or(path, |(_, name)| name).to_owned(),
+            body,
+            ways: Way::ALL,
+        }
     }
+}
+
+/// For tests that choose their own streams and graphs, or that are too large to repeat.
+pub fn direct_only(cases: Vec<Case>) -> Vec<Case> {
+    cases.into_iter().map(|case| Case { ways: &[Way::Direct], ..case }).collect()
 }
 
 /// Defines a module's `cases()`, which lists its tests.
@@ -92,7 +103,8 @@ pub fn run(cases: &[Case]) -> ExitCode {
 
     let targets = [(Target::Simulator, &simulator), (Target::Gpu, &gpu), (Target::Baseline, &gpu)];
     let trials = targets.into_iter().flat_map(|(target, device)| {
-        cases.iter().map(move |case| target.trial(case).with_ignored_flag(device.is_err()))
+        let trials = cases.iter().flat_map(move |case| target.trials(case));
+        trials.map(|trial| trial.with_ignored_flag(device.is_err()))
     });
     libtest_mimic::run(&arguments, trials.collect()).exit_code()
 }
@@ -106,7 +118,23 @@ enum Target {
 }
 
 impl Target {
-    fn trial(self, case: &Case) -> Trial {
+    /// The simulator is too slow to run each test in each way, so it mixes them within one run.
+    fn trials(self, case: &Case) -> Vec<Trial> {
+        match self {
+            Self::Baseline => vec![self.trial(case, &[Way::Direct])],
+            Self::Simulator if setting("WARPFOLD_EACH_WAY") == 0 => {
+                vec![self.trial(case, case.ways)]
+            }
+            _ => case.ways.chunks(1).map(|way| self.trial(case, way)).collect(),
+        }
+    }
+
+    fn trial(self, case: &Case, ways: &'static [Way]) -> Trial {
+        let suffix = match ways {
+            [Way::Borrowed] => "::borrowed",
+            [Way::Graph] => "::graph",
+            _ => "",
+        };
         let prefix = match self {
             Self::Simulator => "sim",
             Self::Gpu => "gpu",
@@ -115,9 +143,9 @@ impl Target {
         let mut hasher = DefaultHasher::new();
         (&case.name, setting("WARPFOLD_SEED")).hash(&mut hasher);
         let (seed, body) = (hasher.finish(), case.body);
-        Trial::ignorable_test(format!("{prefix}::{}", case.name), move || {
+        Trial::ignorable_test(format!("{prefix}::{}{suffix}", case.name), move || {
             fastrand::seed(seed);
-            match body(&self.open(seed)?) {
+            match body(&Device::new(self.open(seed)?, ways)?) {
                 Ok(()) => Ok(Completion::Completed),
                 Err(Stop::Skipped(reason)) => Ok(Completion::ignored_with(reason)),
                 Err(Stop::Failed(message)) => Err(Failed::from(message)),
@@ -126,7 +154,8 @@ impl Target {
     }
 
     #[cfg_attr(not(feature = "sim"), expect(unused_variables))]
-    fn open(self, seed: u64) -> Result<Device, String> {
+    fn open(self, seed: u64) -> Result<warpfold::Device, String> {
+        use warpfold::Device;
         let device: warpfold::Result<Device> = match self {
             #[cfg(feature = "sim")]
             Self::Simulator => {

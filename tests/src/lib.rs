@@ -6,6 +6,7 @@ pub mod harness;
 pub mod sample;
 pub mod scan;
 pub mod sizes;
+pub mod way;
 
 /// What the suite's modules import.
 pub mod prelude {
@@ -14,9 +15,10 @@ pub mod prelude {
 
     pub use crate::check::{self, assert_same};
     pub use crate::guarded::{Arbitrary, Guarded, arbitrary};
-    pub use crate::harness::{Case, Outcome, Stop};
+    pub use crate::harness::{Case, Outcome, Stop, direct_only};
     pub use crate::sample::{Float, Integer, Sample, random};
     pub use crate::scan::Scan;
     pub use crate::sizes::{self, LARGE, repeats};
+    pub use crate::way::{Device, Stream};
     pub use crate::{assert_fails, cases};
 }

@@ -2,7 +2,7 @@
 //!
 //! Chunks, warps and tiles all hold a power of two of items, so the tests need not know the tuning.
 
-use warpfold::Device;
+use crate::way::Device;
 
 /// The length of a large input.
 pub const LARGE: usize = 5_000_000;

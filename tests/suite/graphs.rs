@@ -5,6 +5,7 @@ use warpfold_tests::prelude::*;
 cases! {
     replays_see_new_data for [u8, i32, f32, i64],
     recording_runs_nothing,
+    copies_are_recorded_between_jobs,
     replays_and_plain_jobs_interleave,
     a_replay_follows_a_new_device_length,
     a_replay_is_ordered_with_other_streams,
@@ -48,6 +49,23 @@ fn recording_runs_nothing(gpu: &Device) -> Outcome {
     gpu.replay(&graph)?;
     gpu.replay(&graph)?;
     assert_eq!(buffer.to_vec()?, [1, 3, 6, 10]);
+    Ok(())
+}
+
+fn copies_are_recorded_between_jobs(gpu: &Device) -> Outcome {
+    let (mut x, mut y) = (gpu.upload(&[1u8, 0, 0])?, gpu.upload(&[9u8; 4])?);
+    let (empty_graph, ()) =
+        gpu.record(|recording| recording.copy(x.slice(..0), y.slice_mut(..0)))?;
+    let (graph, sum) = gpu.record(|recording| {
+        recording.run(ops::prefix_sum_in_place(&mut x))?;
+        recording.copy(&x, y.slice_mut(1..))?;
+        recording.run(ops::sum(&y))
+    })?;
+    for expected in [9 + 3, 9 + 6] {
+        gpu.replay(&empty_graph)?;
+        gpu.replay(&graph)?;
+        assert_eq!(sum.get()?, expected);
+    }
     Ok(())
 }
 

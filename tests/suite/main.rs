@@ -6,10 +6,14 @@
 //! | `gpu::` | a GPU, with the `cuda` feature |
 //! | `baseline::` | the same GPU, with the kernels built for the oldest architecture |
 //!
+//! The tests of algorithms also run in three ways: directly, on a borrowed stream, and replayed from
+//! a graph. `gpu::` lists the last two as `::borrowed` and `::graph`; `sim::` picks a way for each job.
+//!
 //! | Variable | Effect |
 //! |---|---|
 //! | `WARPFOLD_REQUIRE_GPU=1` | a missing GPU is a failure |
 //! | `WARPFOLD_DEVICE=N` | picks the GPU |
+//! | `WARPFOLD_EACH_WAY=1` | `sim::` too lists each way by itself |
 //! | `WARPFOLD_SEED=N` | varies the data and the simulator's schedules |
 //!
 //! Under compute-sanitizer, pass `--skip sim:: --skip huge:: --skip stress::`.
@@ -25,20 +29,25 @@ mod failures;
 mod floats;
 mod graphs;
 mod huge;
+mod interop;
 mod kernels;
 mod overflow;
 mod reduce;
 mod scan;
+mod scratch;
 #[cfg(feature = "sim")]
 mod simulator;
 mod streams;
 mod stress;
+mod tasks;
+
+use warpfold_tests::harness::direct_only;
 
 fn main() -> std::process::ExitCode {
     // The slowest come first, so that no thread is left with one at the end.
     let topics = [
-        huge::cases(),
-        stress::cases(),
+        direct_only(huge::cases()),
+        direct_only(stress::cases()),
         closures::cases(),
         kernels::cases(),
         alignment::cases(),
@@ -46,13 +55,16 @@ fn main() -> std::process::ExitCode {
         chaining::cases(),
         failures::cases(),
         floats::cases(),
-        graphs::cases(),
+        direct_only(graphs::cases()),
+        direct_only(interop::cases()),
         overflow::cases(),
         reduce::cases(),
         scan::cases(),
+        scratch::cases(),
         #[cfg(feature = "sim")]
-        simulator::cases(),
-        streams::cases(),
+        direct_only(simulator::cases()),
+        direct_only(streams::cases()),
+        direct_only(tasks::cases()),
     ];
     warpfold_tests::harness::run(&topics.into_iter().flatten().collect::<Vec<_>>())
 }

@@ -19,14 +19,14 @@ mod sources;
 mod types;
 mod writes;
 
-use warpfold_tests::prelude::Case;
+use warpfold_tests::prelude::{Case, direct_only};
 
 pub(crate) fn cases() -> Vec<Case> {
     let topics = [
         types::cases(),
-        huge::cases(),
+        direct_only(huge::cases()),
         items::cases(),
-        allocations::cases(),
+        direct_only(allocations::cases()),
         arguments::cases(),
         arithmetic::cases(),
         atomics::cases(),
