@@ -58,7 +58,7 @@ impl Cargo {
     }
 }
 
-/// An executable that cargo has built.
+/// An executable or an example library that cargo has built.
 pub(crate) struct Program {
     pub(crate) kind: String,
     pub(crate) name: String,
@@ -67,10 +67,13 @@ pub(crate) struct Program {
 
 impl Program {
     fn from_message(message: &Value) -> Option<Self> {
+        let kind = message["target"]["kind"][0].as_str()?;
+        let path =
+            if kind == "example" { &message["filenames"][0] } else { &message["executable"] };
         Some(Self {
-            kind: message["target"]["kind"][0].as_str()?.into(),
+            kind: kind.into(),
             name: message["target"]["name"].as_str()?.into(),
-            path: message["executable"].as_str()?.into(),
+            path: path.as_str()?.into(),
         })
     }
 }

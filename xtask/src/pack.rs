@@ -55,7 +55,9 @@ pub(crate) fn run(parts: &[Part]) -> Result<()> {
         for library in peer::build()? {
             sh.copy_file(library, pack.join("bench"))?;
         }
+        sh.copy_file(peer::stf_chain()?, pack.join("bench/stf-chain"))?;
     }
+    sh.copy_file("host/examples/torch/main.py", pack.join("torch_demo.py"))?;
     sh.copy_file("xtask/pack/run", &pack)?;
     println!("Copy {} to the machine with the GPU, and start its `run`.", pack.display());
     Ok(())

@@ -26,6 +26,26 @@ pub(crate) fn build() -> Result<[PathBuf; 2]> {
     ])
 }
 
+/// Compiles the program that times CUDASTF, if it has changed.
+pub(crate) fn stf_chain() -> Result<PathBuf> {
+    let sh = shell()?;
+    let (nvcc, include, cuda) = (tools::nvcc()?, tools::cudastf()?, tools::cuda_library_path()?);
+    let source = root().join("bench/stf/chain.cu");
+    let inputs =
+        sh.read_file(&source)? + &sh.read_file(include.join("cuda/std/__cccl/version.h"))?;
+    let program =
+        sh.create_dir("target/peer")?.join(format!("{:016x}", xxh3_64(inputs.as_bytes())));
+    if !program.exists() {
+        cmd!(sh, "{nvcc} {FLAGS...} -DNDEBUG --expt-relaxed-constexpr --extended-lambda")
+            .args([format!("-I{}", include.display()), format!("-L{}/lib64", cuda.display())])
+            .arg(source)
+            .args(["-lcuda", "-Xlinker=-s", "-o"])
+            .arg(&program)
+            .run()?;
+    }
+    Ok(program)
+}
+
 fn library(name: &str, sources: &[PathBuf], cccl: Option<&Path>) -> Result<PathBuf> {
     let sh = shell()?;
     let nvcc = tools::nvcc()?;

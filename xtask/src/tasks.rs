@@ -1,6 +1,6 @@
 //! The commands that are a few calls of cargo.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use xshell::cmd;
 
 use crate::cargo::{Cargo, Devices};
@@ -10,9 +10,22 @@ const NO_DRIVER: &str = "this needs an NVIDIA GPU and its driver (libcuda.so.1);
                          another machine, use `cargo xtask pack`";
 
 pub(crate) fn demo(example: &str, device: Option<u32>) -> Result<()> {
+    if example == "torch" {
+        return torch(device);
+    }
     let cargo = Cargo::new(available_devices(device.is_some())?)?;
     let run = cargo.command("run", &["warpfold"]).args(["--release", "--example", example]);
     Ok(run.envs(device_variable(device)).run()?)
+}
+
+/// This example is a library, which Python loads.
+fn torch(device: Option<u32>) -> Result<()> {
+    ensure!(tools::has_driver(), NO_DRIVER);
+    let (sh, cargo) = (shell()?, Cargo::new(Devices::Gpu)?);
+    let built = cargo.programs(&["warpfold"], &["--example=torch", "--features=dlpack"])?;
+    let library = &built.last().context("cargo built no library")?.path;
+    let python = cmd!(sh, "python3 host/examples/torch/main.py {library}");
+    Ok(python.envs(device.map(|ordinal| ("CUDA_VISIBLE_DEVICES", ordinal.to_string()))).run()?)
 }
 
 pub(crate) fn test(gpu: bool, device: Option<u32>) -> Result<()> {
@@ -26,6 +39,9 @@ pub(crate) fn bench(arguments: &[String]) -> Result<()> {
     ensure!(tools::has_driver(), NO_DRIVER);
     let cargo = Cargo::new(Devices::Gpu)?;
     let run = cargo.command("run", &["warpfold-bench"]).args(["--release", "--"]).args(arguments);
+    if arguments.iter().any(|argument| argument.trim_start_matches("--mode=") == "tasks") {
+        return Ok(run.env("WARPFOLD_STF", peer::stf_chain()?).run()?);
+    }
     let [library, _] = peer::build()?;
     Ok(run.env("WARPFOLD_PEER", library).run()?)
 }

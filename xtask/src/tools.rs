@@ -83,6 +83,11 @@ pub(crate) fn cccl() -> Result<PathBuf> {
     Ok(include)
 }
 
+/// The include directory of a CCCL with CUDASTF, which the PyPI package leaves out.
+pub(crate) fn cudastf() -> Result<PathBuf> {
+    conda(&["cccl"], "include/cccl")
+}
+
 fn cuda_program(name: &str, package: &str) -> Result<PathBuf> {
     which::which(name)
         .or_else(|_| which::which(Path::new("/usr/local/cuda/bin").join(name)))

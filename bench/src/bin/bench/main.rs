@@ -5,6 +5,7 @@ mod measure;
 mod modes;
 mod peer;
 mod scoreboard;
+mod tasks;
 
 use std::path::PathBuf;
 
@@ -58,6 +59,8 @@ enum Mode {
     Closures,
     /// Warp and block reductions and scans in hand-written kernels, beside CUB's
     Collectives,
+    /// A chain of tasks beside the same jobs, and beside CUDASTF
+    Tasks,
 }
 
 impl Options {
@@ -111,5 +114,6 @@ fn main() -> Result<()> {
         (Mode::Scratch, _) => modes::scratch(&options),
         (Mode::Closures, _) => modes::closures(&options),
         (Mode::Collectives, _) => collectives::run(&options),
+        (Mode::Tasks, _) => tasks::run(&options),
     }
 }
