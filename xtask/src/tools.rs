@@ -85,7 +85,7 @@ pub(crate) fn cccl() -> Result<PathBuf> {
 
 /// The include directory of a CCCL with CUDASTF, which the PyPI package leaves out.
 pub(crate) fn cudastf() -> Result<PathBuf> {
-    conda(&["cccl"], "include/cccl")
+    conda(&["cccl=3.2"], "include/cccl")
 }
 
 fn cuda_program(name: &str, package: &str) -> Result<PathBuf> {
