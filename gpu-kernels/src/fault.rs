@@ -22,6 +22,17 @@ pub enum Fault {
         /// The length of the table.
         len: u64,
     },
+    /// An output is too short for the items that were selected.
+    TooShort {
+        /// Their number.
+        needed: u64,
+        /// The length of the output.
+        len: u64,
+    },
+    /// The offsets of segments fall, or pass the end of their items.
+    BadOffsets,
+    /// A sort's source or key gave different answers for one item.
+    ChangedKey,
     /// An exact result does not fit in its type.
     Overflow,
     /// A result of `None` was to be written into a buffer.
@@ -44,7 +55,10 @@ impl Fault {
             Self::Overflow => (4, 0, 0),
             Self::Empty => (5, 0, 0),
             Self::PlanMismatch => (6, 0, 0),
-            Self::TooLong => (7, 0, 0),
+            Self::TooShort { needed, len } => (7, needed, len),
+            Self::BadOffsets => (8, 0, 0),
+            Self::ChangedKey => (9, 0, 0),
+            Self::TooLong => (10, 0, 0),
         };
         raise_code(code, first, second)
     }
@@ -121,6 +135,9 @@ impl Report {
             4 => Fault::Overflow,
             5 => Fault::Empty,
             6 => Fault::PlanMismatch,
+            7 => Fault::TooShort { needed: first, len: second },
+            8 => Fault::BadOffsets,
+            9 => Fault::ChangedKey,
             _ => Fault::TooLong,
         }))
     }

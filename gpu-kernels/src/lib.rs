@@ -43,7 +43,7 @@ pub mod prelude {
     pub use crate::grid::{Geometry, Place, Plan, Workspace};
     pub use crate::iter::{Atomics, Global, In, InOut, Out, Source, Val, range, repeat};
     pub use crate::op::{Element, FloatMath};
-    pub use crate::plan::{Reductions, Scans, Writes};
+    pub use crate::plan::{Histograms, Reductions, Scans, Segmenting, Selections, Sorts, Writes};
     pub use crate::warp::Warp;
     pub use crate::zip;
 }

@@ -69,6 +69,20 @@ pub enum Error {
         /// The length of the buffer.
         len: u64,
     },
+    /// An output is too short for the items that were selected. None was written past its end.
+    #[error("{needed} items were selected, and the output has room for {len}")]
+    TooShort {
+        /// Their number.
+        needed: u64,
+        /// The length of the output.
+        len: u64,
+    },
+    /// The offsets of segments fall, or pass the end of their items.
+    #[error("the offsets of segments must not fall, be negative, or pass the number of items")]
+    BadOffsets,
+    /// A sort's source or key gave different answers for one item.
+    #[error("a sort reads each item and its key more than once, and they must not change")]
+    ChangedKey,
     /// An exact sum or product does not fit in its type.
     #[error("an exact result does not fit in its type: widen the items, or use a `wrapping` form")]
     Overflow,
@@ -176,6 +190,9 @@ impl From<Fault> for Error {
         match fault {
             Fault::LengthMismatch { left, right } => Self::LengthMismatch { left, right },
             Fault::OutOfRange { index, len } => Self::OutOfRange { index, len },
+            Fault::TooShort { needed, len } => Self::TooShort { needed, len },
+            Fault::BadOffsets => Self::BadOffsets,
+            Fault::ChangedKey => Self::ChangedKey,
             Fault::Overflow => Self::Overflow,
             Fault::Empty => Self::Empty,
             Fault::PlanMismatch => Self::PlanMismatch,

@@ -7,7 +7,7 @@ use warpfold_kernels::op::{Element, Item};
 
 use crate::backend::{Replay, Step};
 use crate::context::Context;
-use crate::ledger::{Access, JobRecord, Mode, ReadyJob, Scratch};
+use crate::ledger::{Access, JobRecord, Mode, ReadyJob, Room, Scratch};
 use crate::{Error, Job, Pending, Result, Slice, SliceMut, Stream};
 
 /// A sequence of jobs that [`Stream::replay`] enqueues as one CUDA graph.
@@ -136,14 +136,12 @@ impl Recording {
     /// Gives the jobs their scratch and their reports.
     pub(crate) fn into_steps(self) -> Result<(Vec<Step>, Scratch, Holds)> {
         let Self { stream, work, mut holds } = self;
-        let words = work.iter().filter_map(|work| match work {
-            Work::Job(job) if job.scratch.is_none() => {
-                Some(job.dispatch.blueprint.shape.mailbox_words)
-            }
+        let rooms = work.iter().filter_map(|work| match work {
+            Work::Job(job) if job.scratch.is_none() => Some(Room::for_job(&job.dispatch)),
             _ => None,
         });
         let mut ledger = stream.context().ledger();
-        let scratch = ledger.new_scratch(stream.index(), words.max().unwrap_or(0))?;
+        let scratch = ledger.new_scratch(stream.index(), rooms.fold(Room::default(), Room::or))?;
         holds.accesses.push(Access { region: scratch.region, addresses: 0..0, mode: Mode::Write });
 
         let mut steps = Vec::with_capacity(work.len());
@@ -154,7 +152,7 @@ impl Recording {
                     steps.extend(job.scratch.map(Scratch::clearing));
                     let scratch = job.scratch.unwrap_or(scratch);
                     *record = Some(ledger.prepare(&mut job, scratch, true)?);
-                    steps.push(Step::Launch(job.dispatch));
+                    steps.extend(job.dispatch.passes().map(|pass| Step::Launch(pass.into_owned())));
                 }
             }
         }

@@ -4,15 +4,15 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 use warpfold_kernels::entry::{self, Params, Program, Wire};
 use warpfold_kernels::op::{Item, MAX_ITEM_BYTES};
 
 use crate::arg::Bindings;
-use crate::backend::Dispatch;
+use crate::backend::{self, Dispatch};
 use crate::code::{Code, Kernel};
 use crate::error::catch_panic;
-use crate::ledger::{Mode, ReadyJob, Scratch};
+use crate::ledger::{Mode, ReadyJob, Room, Scratch};
 use crate::task::Uses;
 use crate::{Arg, Destination, Error, Result, SliceMut, Stream};
 
@@ -80,7 +80,7 @@ impl<'a, O: Item> Job<'a, O> {
     /// lengths alone, and do not fall as lengths grow.
     pub fn scratch_bytes(&self) -> Result<usize> {
         let dispatch = self.dispatch.as_ref().map_err(Error::clone)?;
-        Ok(Scratch::unaligned_bytes_for(dispatch.blueprint.shape.mailbox_words))
+        Ok(Room::for_job(dispatch).unaligned_bytes())
     }
 
     /// Works in the caller's memory instead of the stream's scratch. It may hold any bytes and have
@@ -112,9 +112,9 @@ impl<'a, O: Item> Job<'a, O> {
         uses.check_none()?;
         context.map_or(Ok(()), |context| stream.check_device(context))?;
         let dispatch = self.dispatch?;
-        let words = dispatch.blueprint.shape.mailbox_words;
+        let room = Room::for_job(&dispatch);
         let scratch =
-            self.scratch.map(|index| Scratch::within(&accesses[index], words)).transpose()?;
+            self.scratch.map(|index| Scratch::within(&accesses[index], room)).transpose()?;
         stream.context().backend.load(&dispatch)?;
         Ok(ReadyJob { dispatch, accesses, result_parts: self.result_parts, scratch, task: None })
     }
@@ -140,8 +140,9 @@ fn dispatch<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<Dispatch> {
     } else if geometry.blocks() == 0 {
         // The driver refuses an empty grid. The kernel knows that it has nothing to do.
         geometry.grid = [1; 3];
+        blueprint.shape.passes.first_blocks = 1;
     }
-    let mut params: SmallVec<[MaybeUninit<u64>; _]> =
+    let mut params: backend::Params =
         smallvec![MaybeUninit::uninit(); size_of::<Params<Wire<'a, P>>>() / 8];
     // SAFETY: the words have room for the parameter.
     unsafe {

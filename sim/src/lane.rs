@@ -122,6 +122,19 @@ pub unsafe fn write_shared(from: *const u8, offset: u32, bytes: usize, align: us
     unsafe { from.copy_to(to, bytes) }
 }
 
+/// Updates an aligned word of the block's shared memory, atomically.
+///
+/// # Safety
+///
+/// The word must not hold padding left by [`write_shared`].
+#[track_caller]
+pub unsafe fn update_shared(offset: u32, update: impl FnOnce(u32) -> u32) {
+    let access = Access { kind: Kind::AtomicWrite, at: offset as usize, bytes: 4, align: 4 };
+    let word = check_shared(access, Location::caller()).cast::<u32>();
+    // SAFETY: the place was just checked, and the caller vouches for its contents.
+    unsafe { word.write_unaligned(update(word.read_unaligned())) }
+}
+
 /// Loads 1, 2, 4 or 8 naturally aligned bytes of global memory, zero-extended.
 ///
 /// # Safety

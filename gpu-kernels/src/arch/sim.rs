@@ -75,8 +75,18 @@ pub(crate) unsafe fn shuffle(members: u32, value: u32, from: Shuffle) -> u32 {
 
 #[track_caller]
 pub(crate) unsafe fn match_any(members: u32, value: u32) -> u32 {
+    match_bits(members, value, u32::BITS)
+}
+
+#[track_caller]
+pub(crate) unsafe fn match_byte(value: u32) -> u32 {
+    match_bits(u32::MAX, value, u8::BITS)
+}
+
+#[track_caller]
+fn match_bits(members: u32, value: u32, bits: u32) -> u32 {
     let mut equal = lane::ballot(members, true);
-    for bit in 0..u32::BITS {
+    for bit in 0..bits {
         let is_set = value >> bit & 1 != 0;
         let set = lane::ballot(members, is_set);
         equal &= if is_set { set } else { !set };
@@ -156,9 +166,29 @@ pub(crate) unsafe fn store_relaxed<T: Copy, const WIDE: bool>(to: *mut T, value:
 
 pub(crate) use store_relaxed as store_for_host;
 
-pub(crate) fn fence_for_host() {
+pub(crate) unsafe fn load_relaxed_pair(from: *const u64) -> [u64; 2] {
+    assert!(from.addr().is_multiple_of(16));
+    // SAFETY: the caller's promise.
+    unsafe { [u64::atomic_load(from), u64::atomic_load(from.add(1))] }
+}
+
+#[track_caller]
+pub(crate) unsafe fn increment_shared(at: u32) {
+    // SAFETY: the caller's promise.
+    unsafe { lane::update_shared(at, |word| word.wrapping_add(1)) }
+}
+
+#[track_caller]
+pub(crate) unsafe fn or_shared(at: u32, bits: u32) {
+    // SAFETY: the caller's promise.
+    unsafe { lane::update_shared(at, |word| word | bits) }
+}
+
+pub(crate) fn fence() {
     lane::fence(AcqRel);
 }
+
+pub(crate) use fence as fence_for_host;
 
 pub(crate) unsafe fn prefetch(_from: *const u8, _bytes: u32) {}
 

@@ -55,7 +55,7 @@ pub(crate) struct Array<T> {
 impl<T: Copy> Array<T> {
     /// The values of another type from `bytes` on, a multiple of 16.
     #[inline(always)]
-    pub(crate) fn view<U>(self, bytes: u32) -> Array<U> {
+    pub(crate) const fn view<U>(self, bytes: u32) -> Array<U> {
         Array { offset: self.offset + bytes, values: PhantomData }
     }
 

@@ -13,7 +13,7 @@ use crate::thread::memory::regroup;
 #[derive(Clone, Copy)]
 pub(crate) struct Tile<T, const N: usize> {
     base: u32,
-    run_log2: u32,
+    run_log2: Option<u32>,
     items: PhantomData<T>,
 }
 
@@ -24,12 +24,20 @@ impl<T: Copy, const N: usize> Tile<T, N> {
     /// them, and for a gap of up to 16 bytes a thread.
     #[inline(always)]
     pub(crate) fn new(memory: Array<u8>, run_log2: u32) -> Self {
-        Self { base: memory.address(0), run_log2, items: PhantomData }
+        Self { base: memory.address(0), run_log2: Some(run_log2), items: PhantomData }
+    }
+
+    /// A tile that no thread walks by runs.
+    #[inline(always)]
+    pub(crate) fn without_gaps(memory: Array<u8>) -> Self {
+        Self { base: memory.address(0), run_log2: None, items: PhantomData }
     }
 
     #[inline(always)]
     fn address(self, index: u32) -> u32 {
-        self.base + index * size_of::<T>() as u32 + (index >> self.run_log2) * Self::GAP
+        self.base
+            + index * size_of::<T>() as u32
+            + self.run_log2.map_or(0, |run| (index >> run) * Self::GAP)
     }
 
     /// A thread's run, or the start of it.
@@ -77,23 +85,24 @@ pub(crate) struct Run<T, const N: usize> {
 
 impl<T: Copy, const N: usize> Run<T, N> {
     #[inline(always)]
-    pub(crate) fn each_chunk(self, mut visit: impl FnMut(Place<[T; N]>)) {
+    pub(crate) fn each_chunk(self, mut visit: impl FnMut(u32)) {
         for chunk in 0..self.len / N as u32 {
             arch::keep_loop_rolled();
-            visit(self.place(chunk * N as u32));
+            visit(chunk * N as u32);
         }
     }
 
     #[inline(always)]
-    pub(crate) fn each_leftover(self, mut visit: impl FnMut(Place<[T; 1]>)) {
+    pub(crate) fn each_leftover(self, mut visit: impl FnMut(u32)) {
         for item in self.len - self.len % N as u32..self.len {
             arch::keep_loop_rolled();
-            visit(self.place(item));
+            visit(item);
         }
     }
 
+    /// As [`Tile::place`], counting from the start of the run.
     #[inline(always)]
-    pub(super) fn place<C>(self, index: u32) -> Place<C> {
+    pub(crate) fn place<const M: usize>(self, index: u32) -> Place<[T; M]> {
         Place { address: self.first + index * size_of::<T>() as u32, items: PhantomData }
     }
 }
@@ -122,5 +131,18 @@ impl<C: Copy> Place<C> {
     pub(crate) unsafe fn set(self, items: C) {
         // SAFETY: the caller's promise.
         unsafe { arch::store_shared::<C, true>(self.address, regroup(items)) }
+    }
+}
+
+impl Place<[u8; 1]> {
+    /// Sets the byte's lowest bit. Other threads may do the same to it at the same time.
+    ///
+    /// # Safety
+    ///
+    /// A barrier lies between this and any other kind of access to the byte's word.
+    #[inline(always)]
+    pub(crate) unsafe fn mark(self) {
+        // SAFETY: the caller's promise.
+        unsafe { arch::or_shared(self.address & !3, 1 << (8 * (self.address % 4))) }
     }
 }

@@ -38,10 +38,27 @@ pub struct Launch {
     pub scratch: *mut Scratch,
     /// The words that follow it.
     pub mailbox_words: u64,
+    /// The bytes that follow those.
+    pub workspace_bytes: u64,
+    /// Which of the plan's passes this is.
+    pub pass: u32,
+    /// Their number.
+    pub passes: u32,
     /// Device memory for the result.
     pub result: *mut u8,
     /// Null, or where the parts of the result go besides.
     pub result_parts: [*mut u8; 2],
+}
+
+impl Launch {
+    #[inline(always)]
+    fn covers(&self, shape: &Shape) -> bool {
+        let is_spare_pass = self.pass >= shape.passes.count;
+        (is_spare_pass || shape.geometry_of(self.pass).grid[0] <= arch::block_count())
+            && shape.mailbox_words <= self.mailbox_words
+            && shape.passes.count <= self.passes
+            && shape.passes.workspace_bytes <= self.workspace_bytes
+    }
 }
 
 /// A kernel's one parameter. It is packed because PTX parameters cannot be aligned to 32 bytes.
@@ -120,6 +137,7 @@ pub unsafe fn run<P: Program>(params: Params<Wire<'static, P>>) {
     unsafe {
         run_plan::<P, _>(
             launch,
+            args,
             #[inline(always)]
             move || P::plan(P::Args::<'static>::open(args)),
         );
@@ -127,23 +145,33 @@ pub unsafe fn run<P: Program>(params: Params<Wire<'static, P>>) {
 }
 
 #[inline(always)]
-unsafe fn run_plan<P: Program, L: Plan>(launch: Launch, build: impl FnOnce() -> L) {
+unsafe fn run_plan<P: Program, L: Plan>(
+    launch: Launch,
+    args: Wire<'static, P>,
+    build: impl FnOnce() -> L,
+) {
+    if L::RESOURCES.threads.is_some() && arch::thread_x() == 0 {
+        // SAFETY: the caller's promise.
+        unsafe { P::Args::<'static>::prefetch(args) }
+    }
     arch::await_previous_kernel();
     // SAFETY: the caller's promise. The body is the user's code and may build another plan here than
     // on the host, so the plan runs only if the launch is large enough for it.
     unsafe {
         let abort_flag = &raw mut (*launch.scratch).abort_flag;
         let alarm = Alarm { report: launch.report, abort_flag };
-        let grid = Grid::enter(L::RESOURCES, alarm, launch.scratch, launch.mailbox_words);
+        let grid =
+            Grid::enter(L::RESOURCES, alarm, launch.scratch, launch.mailbox_words, launch.pass);
         if launch.fingerprint != Facts::<P, L>::FINGERPRINT {
             Fault::PlanMismatch.raise();
         }
         let plan = build();
-        let shape = or_raise(plan.shape());
-        let is_too_small = shape.geometry.grid[0] > arch::block_count()
-            || shape.mailbox_words > launch.mailbox_words;
-        if L::RESOURCES.threads.is_some() && is_too_small {
-            Fault::PlanMismatch.raise();
+        // Such a plan meets at a barrier before it relies on the launch, so one thread can check.
+        if !L::RESOURCES.has_passes || arch::thread_x() == 0 {
+            let shape = or_raise(plan.shape());
+            if L::RESOURCES.threads.is_some() && !launch.covers(&shape) {
+                Fault::PlanMismatch.raise();
+            }
         }
         if let Some(result) = plan.execute(&grid) {
             deliver::<P, L>(launch, result);

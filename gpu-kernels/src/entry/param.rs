@@ -30,6 +30,15 @@ pub unsafe trait Param {
     ///
     /// What `wire` points to is the running job's to use as `Self` says, for `Self`'s lifetime.
     unsafe fn open(wire: Self::Wire) -> Self;
+
+    /// Starts to bring this block's share of a small input into the cache. It reads nothing, so it
+    /// need not wait for the kernel ahead.
+    ///
+    /// # Safety
+    ///
+    /// As for [`open`](Self::open), on the device.
+    #[inline(always)]
+    unsafe fn prefetch(_wire: Self::Wire) {}
 }
 
 /// Folds one more number into a fingerprint.
@@ -63,6 +72,15 @@ unsafe impl<A: Param, B: Param> Param for (A, B) {
         // SAFETY: the caller's promise.
         unsafe { (A::open(first), B::open(rest)) }
     }
+
+    #[inline(always)]
+    unsafe fn prefetch(Pair(first, rest): Self::Wire) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            A::prefetch(first);
+            B::prefetch(rest);
+        }
+    }
 }
 
 /// A slice of a buffer.
@@ -91,9 +109,28 @@ impl SliceWire {
         }
         Span { first: self.address as *mut T, extent }
     }
+
+    /// # Safety
+    ///
+    /// The wire is that of a buffer of `T`s, on the device.
+    #[inline(always)]
+    unsafe fn prefetch<T>(self) {
+        const BLOCK_BYTES: u32 = 16 << 10;
+        const MAX_BLOCKS: u32 = 256;
+        let bytes = self.len.wrapping_mul(size_of::<T>() as u64);
+        let blocks = arch::block_count().min(MAX_BLOCKS);
+        if bytes <= u64::from(blocks * BLOCK_BYTES) && arch::block_index() < blocks {
+            let first = arch::block_index() * BLOCK_BYTES;
+            let count = (bytes as u32).saturating_sub(first).min(BLOCK_BYTES);
+            // SAFETY: these bytes, if there are any, are in the buffer.
+            unsafe { arch::prefetch((self.address + u64::from(first)) as _, count) }
+        }
+    }
 }
 
-/// The kind, in fingerprints, of a [`Global`].
+// The kinds of buffer that need a name. Each kind has its number in fingerprints.
+const IN: u64 = 1;
+const IN_OUT: u64 = 3;
 const GLOBAL: u64 = 6;
 
 macro_rules! slice_params {
@@ -110,14 +147,22 @@ macro_rules! slice_params {
                 let $span = unsafe { wire.open() };
                 $open
             }
+
+            #[inline(always)]
+            unsafe fn prefetch(wire: SliceWire) {
+                if const { matches!($kind, IN | IN_OUT) } {
+                    // SAFETY: the caller's promise.
+                    unsafe { wire.prefetch::<T>() }
+                }
+            }
         }
     )*};
 }
 
 slice_params! {
-    1: In<Element> = |span| In(span, PhantomData);
+    IN: In<Element> = |span| In(span, PhantomData);
     2: Out<Element> = |span| Out(span, PhantomData);
-    3: InOut<Element> = |span| InOut(Out(span, PhantomData));
+    IN_OUT: InOut<Element> = |span| InOut(Out(span, PhantomData));
     4: Atomics<Atomic> = |span| Atomics(span, PhantomData);
     GLOBAL: Global<Element> = |span| Global(span, PhantomData);
 }

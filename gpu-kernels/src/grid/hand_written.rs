@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::{Done, Geometry, Grid, Place, Plan, Resources, Scope, Shape, Workspace};
+use super::{Geometry, Grid, Place, Plan, Resources, Shape, Workspace};
 use crate::block::{Block, Exchange, Layout, Shared, Storage};
 use crate::fault::Fault;
 use crate::op::Item;
@@ -106,18 +106,14 @@ struct HandWritten<P, F> {
 unsafe impl<P: Provided, F: FnOnce(P)> Plan for HandWritten<P, F> {
     type Output = ();
 
-    const RESOURCES: Resources = Resources {
-        threads: None,
-        shared_bytes: Grid::shared_header().1.bytes(),
-        uses_mailbox: false,
-        result_is_last: false,
-    };
+    const RESOURCES: Resources =
+        Resources { threads: None, ..Resources::new(0, &Grid::shared_header().1) };
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
         let (_, mut layout) = Grid::shared_header();
         P::reserve(&mut layout, self.geometry.threads().min(1024));
-        Ok(Shape { geometry: self.geometry, shared_bytes: layout.bytes(), mailbox_words: 0 })
+        Ok(Shape::of_one_pass(self.geometry, layout.bytes(), 0))
     }
 
     #[inline(always)]
@@ -128,9 +124,5 @@ unsafe impl<P: Provided, F: FnOnce(P)> Plan for HandWritten<P, F> {
             (self.body)(unsafe { P::provide(&mut layout, self.geometry) });
         }
         None
-    }
-
-    fn run_by(self, _: impl Scope) -> Result<Done<()>, Fault> {
-        Err(Fault::PlanMismatch)
     }
 }

@@ -32,13 +32,14 @@ impl<T: Item> LookBack<T> {
     }
 
     /// Sends this tile's `total`, and returns the total of the tiles before it to every thread.
+    /// If `ORDERS`, each send releases and each receipt acquires.
     ///
     /// # Safety
     ///
     /// The whole block calls this once, with its place as `tile`, and so do all blocks with lower
     /// places. The mailbox has the words for `tiles`.
     #[inline(always)]
-    pub(super) unsafe fn prefix(
+    pub(super) unsafe fn prefix<const ORDERS: bool>(
         self,
         block: Block,
         mailbox: Mailbox,
@@ -52,7 +53,13 @@ impl<T: Item> LookBack<T> {
         // SAFETY: a level has a slot for each complete node, and only its last tile sends it.
         let slot = |start: u32, node: u32| unsafe { mailbox.slot::<T>(start + node) };
 
+        let fence = || {
+            if ORDERS {
+                arch::fence()
+            }
+        };
         if block.thread() == 0 {
+            fence();
             slot(0, tile).send(total);
         }
         let mut start = 0;
@@ -66,12 +73,17 @@ impl<T: Item> LookBack<T> {
                 } else {
                     None
                 };
+                if ORDERS {
+                    arch::fence();
+                    block.warp().sync();
+                }
                 let left = block.warp().inclusive_scan_some(left, &op);
                 if let Some(left) = left.filter(|_| lane == LANES - 1) {
                     // SAFETY: one writer a level, and the barrier below comes before the reads.
                     unsafe { self.level_totals.set(level, left) }
                     if tile.trailing_ones() >= (level + 1) * DIGIT_BITS {
                         let own = if level == 0 { total } else { slot(start, node).receive() };
+                        fence();
                         slot(next_start, node / LANES).send(op(left, own));
                     }
                 }

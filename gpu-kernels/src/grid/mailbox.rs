@@ -68,7 +68,9 @@ pub(super) struct Mailbox {
 impl Mailbox {
     /// The words that hold `count` values.
     pub(super) const fn words_for<T>(count: u64) -> u64 {
-        count.saturating_mul(word_count::<T>() as u64)
+        // Polls read words in pairs, since requests for one cache line queue up.
+        let words = if word_count::<T>() > 1 { word_count::<T>().next_multiple_of(2) } else { 1 };
+        count.saturating_mul(words as u64)
     }
 
     /// # Safety
@@ -103,12 +105,29 @@ impl Mailbox {
         Self { words, tag, alarm }
     }
 
+    /// Polls until messages from blocks that have started arrive. Exits if the job fails first.
+    #[inline(always)]
+    pub(super) fn wait_for<T>(self, mut poll: impl FnMut() -> Option<T>) -> T {
+        let mut polls = 0u32;
+        loop {
+            arch::keep_loop_rolled();
+            if let Some(value) = poll() {
+                return value;
+            }
+            polls = polls.wrapping_add(1);
+            if polls.is_multiple_of(POLLS_BETWEEN_ABORT_CHECKS) {
+                self.alarm.exit_if_raised();
+            }
+            arch::pause();
+        }
+    }
+
     /// The slot at `index`, with the mailbox seen as an array of `T`.
     ///
     /// # Safety
     ///
-    /// The slot is within the shape's words. In one launch all slots have one type, and each is
-    /// sent at most one value.
+    /// The slot is within the shape's words. In one launch all slots have one type, and one of
+    /// several words is sent at most one value.
     #[inline(always)]
     pub(super) unsafe fn slot<T: Item>(self, index: u32) -> Slot<T> {
         let words = self.words.wrapping_add(Self::words_for::<T>(index.into()) as usize);
@@ -134,28 +153,35 @@ impl<T: Item> Slot<T> {
         });
     }
 
-    /// Waits for the value, from a block that has started. Exits if the job fails first.
+    /// The value, if it has arrived.
+    #[inline(always)]
+    pub(super) fn peek(self) -> Option<T> {
+        let (mut value, mut arrived) = (Words::new(MaybeUninit::uninit()), true);
+        unroll!(word_count::<T>().div_ceil(2), |pair| {
+            let from = self.mailbox.words.wrapping_add(2 * pair);
+            // SAFETY: the promise of `slot`.
+            let words = unsafe {
+                if word_count::<T>() > 1 {
+                    arch::load_relaxed_pair(from)
+                } else {
+                    [u64::atomic_load(from), 0]
+                }
+            };
+            unroll!(2, |half| if 2 * pair + half < word_count::<T>() {
+                arrived &= (words[half] >> 32) as u32 == self.mailbox.tag;
+                value.set(2 * pair + half, words[half] as u32);
+            });
+        });
+        // SAFETY: every word is from one value that this launch sent here.
+        if arrived { Some(unsafe { value.value().assume_init() }) } else { None }
+    }
+
+    /// Waits for the value, from a block that has started.
     #[inline(always)]
     pub(super) fn receive(self) -> T {
-        let mut polls = 0u32;
-        loop {
-            arch::keep_loop_rolled();
-            let (mut value, mut arrived) = (Words::new(MaybeUninit::uninit()), true);
-            unroll!(word_count::<T>(), |index| {
-                // SAFETY: the promise of `slot`.
-                let word = unsafe { u64::atomic_load(self.mailbox.words.add(index)) };
-                arrived &= (word >> 32) as u32 == self.mailbox.tag;
-                value.set(index, word as u32);
-            });
-            if arrived {
-                // SAFETY: every word is from the one value that this launch sent here.
-                return unsafe { value.value().assume_init() };
-            }
-            polls = polls.wrapping_add(1);
-            if polls.is_multiple_of(POLLS_BETWEEN_ABORT_CHECKS) {
-                self.mailbox.alarm.exit_if_raised();
-            }
-            arch::pause();
-        }
+        self.mailbox.wait_for(
+            #[inline(always)]
+            || self.peek(),
+        )
     }
 }

@@ -1,24 +1,35 @@
-//! The device-wide algorithms. Each is a [`Plan`] that runs in one launch.
+//! The device-wide algorithms. Each is a [`Plan`], and all but a large sort or histogram take one launch.
 
 mod carry;
 mod geometry;
 pub(crate) mod hand_written;
+mod histogram;
 mod look_back;
 mod mailbox;
 mod nested;
 mod reduce;
+mod run_lengths;
 mod scan;
 mod scope;
+mod segmented;
+mod select;
+mod sort;
 mod staging;
+mod tiling;
 mod transform;
 mod tuning;
 
 pub use self::geometry::{Dimensions, Geometry, Place};
 pub use self::hand_written::Provided;
+pub(crate) use self::histogram::Histogram;
 use self::mailbox::{Mailbox, Ticket};
 pub use self::reduce::Reduce;
+pub(crate) use self::run_lengths::RunLengths;
 pub use self::scan::{Scan, ScanInto};
 pub use self::scope::{Alone, Done, Scope, Team, Together, Workspace};
+pub(crate) use self::segmented::{ReduceByKey, ReduceSegments, ScanByKey, ScanSegments};
+pub(crate) use self::select::Select;
+pub use self::sort::Sort;
 pub use self::transform::Transform;
 use crate::block::{Array, Block, Layout};
 use crate::fault::{Alarm, Fault};
@@ -56,7 +67,7 @@ pub unsafe trait Plan: Sized {
     #[doc(hidden)]
     unsafe fn execute(self, grid: &Grid) -> Option<Self::Output>;
 
-    /// Runs the plan inside a hand-written kernel, with no launch.
+    /// Runs a reduction, a scan or an element-wise plan inside a hand-written kernel, with no launch.
     ///
     /// ```
     /// use warpfold_kernels::prelude::*;
@@ -66,7 +77,16 @@ pub unsafe trait Plan: Sized {
     ///     row.in_place().update(|x| x / sum).run_by(block.together(workspace)).unwrap();
     /// }
     /// ```
-    fn run_by(self, scope: impl Scope) -> Result<Done<Self::Output>, Fault>;
+    #[expect(unused_variables)]
+    fn run_by(self, scope: impl Scope) -> Result<Done<Self::Output>, Fault> {
+        const {
+            assert!(
+                align_of::<Self>() == 0,
+                "only reductions, scans and element-wise plans run inside a kernel"
+            )
+        }
+        Err(Fault::PlanMismatch)
+    }
 
     /// Calls a closure on the result, on the device.
     ///
@@ -92,6 +112,8 @@ pub struct Resources {
     pub shared_bytes: u32,
     /// Whether blocks send each other messages.
     pub uses_mailbox: bool,
+    /// Whether it can take more than one launch.
+    pub has_passes: bool,
     /// Whether the result comes after all else that can fail, so that the host need wait for no more.
     pub result_is_last: bool,
 }
@@ -105,9 +127,53 @@ pub struct Shape {
     pub shared_bytes: u32,
     /// The 64-bit words of mailbox.
     pub mailbox_words: u64,
+    /// The launches.
+    pub passes: Passes,
+    /// The blocks that must fit on a multiprocessor at once, which limits a thread's registers.
+    pub resident_blocks: u32,
+}
+
+/// The launches of a plan's one kernel, which run one after another.
+#[derive(Clone, Copy, Debug)]
+pub struct Passes {
+    /// Their number.
+    pub count: u32,
+    /// The blocks of the first, along x.
+    pub first_blocks: u32,
+    /// Device memory that passes use for each other, after the mailbox. It starts undefined.
+    pub workspace_bytes: u64,
+}
+
+impl Shape {
+    #[inline(always)]
+    fn of_one_pass(geometry: Geometry, shared_bytes: u32, mailbox_words: u64) -> Self {
+        let passes = Passes { count: 1, first_blocks: geometry.grid[0], workspace_bytes: 0 };
+        Self { geometry, shared_bytes, mailbox_words, passes, resident_blocks: 1 }
+    }
+
+    /// The blocks and threads of one pass.
+    #[inline(always)]
+    pub fn geometry_of(&self, pass: u32) -> Geometry {
+        let [x, y, z] = self.geometry.grid;
+        Geometry {
+            grid: [if pass == 0 { self.passes.first_blocks } else { x }, y, z],
+            ..self.geometry
+        }
+    }
 }
 
 impl Resources {
+    /// Those of blocks that work alone, in one launch.
+    const fn new(threads: u32, layout: &Layout) -> Self {
+        Self {
+            threads: Some(threads),
+            shared_bytes: layout.bytes(),
+            uses_mailbox: false,
+            has_passes: false,
+            result_is_last: false,
+        }
+    }
+
     /// The shape of an algorithm with these resources and at least one block.
     #[inline(always)]
     fn shape(self, blocks: u64, mailbox_words: u64) -> Result<Shape, Fault> {
@@ -115,19 +181,19 @@ impl Resources {
             return Err(Fault::TooLong);
         }
         let geometry = Geometry::new(blocks as u32, self.threads.unwrap_or(0));
-        Ok(Shape { geometry, shared_bytes: self.shared_bytes, mailbox_words })
+        Ok(Shape::of_one_pass(geometry, self.shared_bytes, mailbox_words))
     }
 }
 
 /// Device memory that the successive jobs of one stream or graph share. It starts zeroed, and
 /// every job leaves it ready for the next, even one that fails.
-#[repr(C, align(128))]
+#[repr(C, align(256))]
 pub struct Scratch {
     /// Counts launches in its high half, and the running launch's blocks in its low half.
     pub tickets: u64,
     /// See [`Alarm::abort_flag`].
     pub abort_flag: u64,
-    // The words of the mailbox follow.
+    // The words of the mailbox follow, a multiple of 32, and then the workspace.
 }
 
 /// One thread's handle on the running launch.
@@ -136,6 +202,7 @@ pub struct Grid {
     alarm: Alarm,
     scratch: *mut Scratch,
     mailbox_words: u64,
+    pass: u32,
     /// In thread 0, what the block drew from [`Scratch::tickets`].
     drawn: u64,
 }
@@ -158,6 +225,7 @@ impl Grid {
         alarm: Alarm,
         scratch: *mut Scratch,
         mailbox_words: u64,
+        pass: u32,
     ) -> Self {
         // SAFETY: the caller's promise.
         unsafe {
@@ -166,8 +234,18 @@ impl Grid {
             let draws = resources.uses_mailbox && !Self::is_one_block() && block.thread() == 0;
             let drawn = if draws { Ticket::draw(&raw mut (*scratch).tickets) } else { 0 };
             alarm.install(block.thread());
-            Self { block, alarm, scratch, mailbox_words, drawn }
+            // What a failed pass has left is no input for the next.
+            if resources.has_passes && pass > 0 {
+                alarm.exit_if_raised();
+            }
+            Self { block, alarm, scratch, mailbox_words, pass, drawn }
         }
+    }
+
+    /// The workspace, aligned to 256 bytes.
+    #[inline(always)]
+    fn workspace(&self) -> *mut u8 {
+        self.scratch.wrapping_add(1).cast::<u64>().wrapping_add(self.mailbox_words as usize).cast()
     }
 
     /// Such a grid needs no ticket and no mailbox.

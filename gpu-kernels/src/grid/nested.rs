@@ -4,7 +4,7 @@ use super::carry::Carry;
 use super::scope::{Done, Scope, Team};
 use super::tuning::{self, with_sizes};
 use crate::fault::Fault;
-use crate::iter::{Batch, Footprint, Rows, Sink, Source};
+use crate::iter::{Batch, Discard, Footprint, Rows, Sink, Source};
 use crate::op::{Reducer, Scanner, merge};
 
 /// What a team does with each tile of a source: one chunk a thread, or none past the end.
@@ -131,7 +131,7 @@ pub(super) fn reduce<S: Source, R: Reducer<S::Item>>(
     let (items, mut team) = (source.extent()?.len, scope.team::<R::Acc>());
     let mut pass = Folding(reducer, None);
     // SAFETY: the scope's promise.
-    unsafe { walk::<S, (), _, _>(source, items, &mut team, &mut pass) };
+    unsafe { walk::<S, Discard, (), _>(source, items, &mut team, &mut pass) };
     let op = |left, right| reducer.combine(left, right);
     let total = if R::COMMUTES { team.scan(pass.1, op).1 } else { pass.1 };
     team.finish(false);

@@ -8,7 +8,7 @@ use super::mailbox::Mailbox;
 use super::tuning::{self, with_sizes};
 use super::{Done, Grid, Plan, Resources, Scope, Shape, nested};
 use crate::arch::{self, unroll};
-use crate::block::Storage;
+use crate::block::{Layout, Storage};
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Batch, Rows, Source, item_at};
 use crate::op::{Reducer, check_size, merge};
@@ -46,11 +46,11 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     /// memory is read front to back, which is 2% faster.
     const STEP: u64 = if R::COMMUTES { Self::GRID_LEN } else { Self::BATCH_LEN };
 
-    const SHARED: (Storage<R::Acc>, u32) = {
+    const SHARED: (Storage<R::Acc>, Layout) = {
         check_size::<R::Acc>();
         let (_, mut layout) = Grid::shared_header();
         // SAFETY: these are the plan's resources.
-        (unsafe { Storage::new(&mut layout, THREADS) }, layout.bytes())
+        (unsafe { Storage::new(&mut layout, THREADS) }, layout)
     };
 
     /// The blocks that share `len` items. One batch a warp is quicker in one block than in several.
@@ -156,10 +156,9 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
     type Output = R::Output;
 
     const RESOURCES: Resources = Resources {
-        threads: Some(THREADS),
-        shared_bytes: Self::SHARED.1,
         uses_mailbox: true,
         result_is_last: true,
+        ..Resources::new(THREADS, &Self::SHARED.1)
     };
 
     #[inline(always)]

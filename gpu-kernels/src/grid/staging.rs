@@ -2,10 +2,42 @@
 
 use crate::arch::{self, unroll};
 use crate::block::tile::{Part, Tile};
-use crate::iter::{Batch, Rows, Sink, Source, item_at};
+use crate::iter::{Batch, Rows, Sink, Source};
 use crate::warp::{LANES, Warp};
 
-/// Fills a part of the tile that starts at item `first` of the source.
+/// What takes a warp's items, batch by batch.
+pub(super) trait Stage<T: Copy> {
+    /// # Safety
+    ///
+    /// The whole warp calls this. The batch is this lane's, with its first row at `index` in the
+    /// tile and the others [`row_index`] on. Only the last lanes of the last row can lack items.
+    unsafe fn put<S: Source<Item = T>, const M: usize, const ROWS: usize>(
+        &mut self,
+        index: u32,
+        batch: &Batch<'_, S, M, ROWS>,
+    );
+}
+
+#[inline(always)]
+pub(super) fn row_index<const M: usize>(first: u32, row: usize) -> u32 {
+    first + (row * M) as u32 * LANES
+}
+
+impl<T: Copy, const N: usize> Stage<T> for Tile<T, N> {
+    #[inline(always)]
+    unsafe fn put<S: Source<Item = T>, const M: usize, const ROWS: usize>(
+        &mut self,
+        index: u32,
+        batch: &Batch<'_, S, M, ROWS>,
+    ) {
+        unroll!(ROWS, |row| if batch.has(row) {
+            // SAFETY: the caller's promise.
+            unsafe { self.place(row_index::<M>(index, row)).set(batch.items(row)) }
+        });
+    }
+}
+
+/// Passes a part of the tile that starts at item `first` of the source to `target`, in order.
 ///
 /// # Safety
 ///
@@ -14,28 +46,40 @@ use crate::warp::{LANES, Warp};
 pub(super) unsafe fn stage<S: Source, const N: usize, const ROWS: usize>(
     warp: Warp,
     source: &S,
-    first: u64,
-    tile: Tile<S::Item, N>,
-    part: Part,
+    (first, part): (u64, Part),
+    target: &mut impl Stage<S::Item>,
 ) {
     let (chunks_end, row_len) = (part.chunks_end::<N>(), LANES * N as u32);
-    let mut next = part.start + warp.lane() * N as u32;
-    // SAFETY: lanes take different whole chunks of the part, then different items of the rest.
+    let mut start = part.start;
+    let mut put_batch = core::convert::identity(
+        #[inline(always)]
+        |start: u32, is_full: bool| {
+            let own = start + warp.lane() * N as u32;
+            let count = if is_full {
+                ROWS as u32
+            } else {
+                chunks_end.saturating_sub(own).div_ceil(row_len)
+            };
+            let rows = Rows { first: first + u64::from(own), stride: row_len.into(), count };
+            // SAFETY: lanes take different whole chunks of the part.
+            unsafe { target.put(own, &Batch::<S, N, ROWS>::load(source, rows)) }
+        },
+    );
+    while start + ROWS as u32 * row_len <= chunks_end {
+        arch::keep_loop_rolled();
+        put_batch(start, true);
+        start += ROWS as u32 * row_len;
+    }
+    if start < chunks_end {
+        put_batch(start, false);
+    }
+    // SAFETY: lanes take different items of the rest.
     unsafe {
-        while next < chunks_end {
-            let count = (chunks_end - next).div_ceil(row_len);
-            let rows = Rows { first: first + u64::from(next), stride: row_len.into(), count };
-            let batch = Batch::<S, N, ROWS>::load(source, rows);
-            unroll!(ROWS, |row| {
-                if batch.has(row) {
-                    tile.place(next).set(batch.items(row));
-                }
-                next += row_len;
-            });
-        }
-        let index = chunks_end + warp.lane();
-        if index < part.end {
-            tile.place(index).set([item_at(source, first + u64::from(index))]);
+        if chunks_end < part.end {
+            let own = chunks_end + warp.lane();
+            let rows =
+                Rows { first: first + u64::from(own), stride: 0, count: (own < part.end).into() };
+            target.put(own, &Batch::<S, 1, 1>::load(source, rows));
         }
     }
 }
@@ -50,24 +94,28 @@ pub(super) unsafe fn stage<S: Source, const N: usize, const ROWS: usize>(
 pub(super) unsafe fn drain<T: Copy, K: Sink<T>, const N: usize>(
     warp: Warp,
     sink: &K,
-    first: u64,
+    (first, part): (u64, Part),
     tile: Tile<T, N>,
-    part: Part,
 ) {
     let chunks_end = if sink.is_aligned::<N>(first) { part.chunks_end::<N>() } else { part.start };
     // SAFETY: lanes take different whole chunks of the part, then different items of the rest.
     unsafe {
-        let mut next = part.start + warp.lane() * N as u32;
-        while next < chunks_end {
-            arch::keep_loop_rolled();
-            sink.store::<N, true>(first + u64::from(next), tile.place(next).get());
-            next += LANES * N as u32;
-        }
-        let mut next = chunks_end + warp.lane();
-        while next < part.end {
-            arch::keep_loop_rolled();
-            sink.store::<1, false>(first + u64::from(next), tile.place(next).get());
-            next += LANES;
-        }
+        each_lane(warp, Part { end: chunks_end, ..part }, N as u32, |index| {
+            sink.store::<N, true>(first + u64::from(index), tile.place(index).get());
+        });
+        each_lane(warp, Part { start: chunks_end, ..part }, 1, |index| {
+            sink.store::<1, false>(first + u64::from(index), tile.place(index).get());
+        });
+    }
+}
+
+/// Deals every `step`th index of `part` out to the lanes, in turn.
+#[inline(always)]
+pub(super) fn each_lane(warp: Warp, part: Part, step: u32, mut visit: impl FnMut(u32)) {
+    let mut index = part.start + warp.lane() * step;
+    while index < part.end {
+        arch::keep_loop_rolled();
+        visit(index);
+        index += LANES * step;
     }
 }

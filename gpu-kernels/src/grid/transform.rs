@@ -68,12 +68,7 @@ impl<S: Source, K: Sink<S::Item>> Transform<S, K> {
 unsafe impl<S: Source, K: Sink<S::Item>> Plan for Transform<S, K> {
     type Output = ();
 
-    const RESOURCES: Resources = Resources {
-        threads: Some(THREADS),
-        shared_bytes: Grid::shared_header().1.bytes(),
-        uses_mailbox: false,
-        result_is_last: false,
-    };
+    const RESOURCES: Resources = Resources::new(THREADS, &Grid::shared_header().1);
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {

@@ -3,7 +3,7 @@
 use crate::fault::Fault;
 
 /// The length of a source or sink.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Extent {
     /// The length, or an upper bound on it.
     pub len: u64,
@@ -15,6 +15,12 @@ impl Extent {
     #[inline(always)]
     pub(crate) fn exactly(len: u64) -> Self {
         Self { len, exact: true }
+    }
+
+    /// A length that rises with this one.
+    #[inline(always)]
+    pub(crate) fn map(self, f: impl FnOnce(u64) -> u64) -> Self {
+        Self { len: f(self.len), ..self }
     }
 
     /// The common length of two sequences, unless they cannot be equally long.
@@ -34,22 +40,25 @@ pub struct Footprint {
     pub widest: usize,
     /// The bytes loaded, over all buffers.
     pub loaded: usize,
+    /// Whether the job may write what is loaded.
+    pub is_overwritten: bool,
 }
 
 impl Footprint {
-    pub(crate) const NONE: Self = Self { widest: 0, loaded: 0 };
+    pub(crate) const NONE: Self = Self { widest: 0, loaded: 0, is_overwritten: false };
 
     pub(crate) const fn load<T>() -> Self {
-        Self { widest: size_of::<T>(), loaded: size_of::<T>() }
+        Self { widest: size_of::<T>(), loaded: size_of::<T>(), ..Self::NONE }
     }
 
     pub(crate) const fn store<T>() -> Self {
-        Self { widest: size_of::<T>(), loaded: 0 }
+        Self { widest: size_of::<T>(), ..Self::NONE }
     }
 
     pub(crate) const fn and(self, other: Self) -> Self {
         let widest = if self.widest > other.widest { self.widest } else { other.widest };
-        Self { widest, loaded: self.loaded + other.loaded }
+        let is_overwritten = self.is_overwritten || other.is_overwritten;
+        Self { widest, loaded: self.loaded + other.loaded, is_overwritten }
     }
 }
 

@@ -23,24 +23,38 @@ use crate::thread;
 #[inline(always)]
 #[track_caller]
 pub fn range<T: Integer>(range: impl RangeBounds<T>) -> Range<T> {
-    let (start, end, inclusive) = match (range.start_bound(), range.end_bound()) {
-        (Bound::Included(&start), Bound::Excluded(&end)) => (start, end, false),
-        (Bound::Included(&start), Bound::Included(&end)) => (start, end, true),
-        _ => panic!("a range on a GPU needs a start and an end"),
-    };
+    let (start, end, inclusive) = bounds(range);
     let len = if end < start {
         Some(0)
     } else {
         start.distance_to(end).and_then(|distance| distance.checked_add(inclusive.into()))
     };
-    Range { start, len }
+    Range { start, extent: len.map(Extent::exactly) }
+}
+
+/// A range's start and end, and whether it includes the end.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn bounds<T: Copy>(range: impl RangeBounds<T>) -> (T, T, bool) {
+    match (range.start_bound(), range.end_bound()) {
+        (Bound::Included(&start), Bound::Excluded(&end)) => (start, end, false),
+        (Bound::Included(&start), Bound::Included(&end)) => (start, end, true),
+        _ => panic!("a range on a GPU needs a start and an end"),
+    }
 }
 
 /// See [`range`].
 #[derive(Clone, Copy)]
 pub struct Range<T> {
     start: T,
-    len: Option<u64>,
+    extent: Option<Extent>,
+}
+
+impl Range<u64> {
+    #[inline(always)]
+    pub(crate) fn up_to(extent: Extent) -> Self {
+        Self { start: 0, extent: Some(extent) }
+    }
 }
 
 /// `count` copies of a value.
@@ -82,7 +96,7 @@ unsafe impl<T: Integer> Source for Range<T> {
 
     #[inline(always)]
     fn extent(&self) -> Result<Extent, Fault> {
-        self.len.map(Extent::exactly).ok_or(Fault::TooLong)
+        self.extent.ok_or(Fault::TooLong)
     }
 
     #[inline(always)]

@@ -105,12 +105,12 @@ impl<T: Element> Index<usize> for In<'_, T> {
 pub struct Current<'a, T>(pub(crate) Span<T>, pub(crate) PhantomData<&'a [T]>);
 
 macro_rules! buffer_sources {
-    ($($Buffer:ident),*) => {$(
+    ($($Buffer:ident: $is_overwritten:literal),*) => {$(
         // SAFETY: only reads the rows that it is asked for.
         unsafe impl<T: Element> Source for $Buffer<'_, T> {
             type Item = T;
             type Loaded<const N: usize, const R: usize> = [[T; N]; R];
-            const FOOTPRINT: Footprint = Footprint::load::<T>();
+            const FOOTPRINT: Footprint = Footprint { is_overwritten: $is_overwritten, ..Footprint::load::<T>() };
 
             #[inline(always)]
             fn extent(&self) -> Result<Extent, Fault> {
@@ -143,7 +143,7 @@ macro_rules! buffer_sources {
     )*};
 }
 
-buffer_sources!(In, Current);
+buffer_sources!(In: false, Current: true);
 
 // SAFETY: a job cannot write a buffer that it takes as `In`.
 unsafe impl<T: Element> Pure for In<'_, T> {}

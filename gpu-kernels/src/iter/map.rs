@@ -50,6 +50,11 @@ unsafe impl<T: Copy, U: Copy, K: Sink<U>, F: Fn(T) -> U> Sink<T> for Map<K, F> {
     }
 
     #[inline(always)]
+    fn capacity(&self) -> u64 {
+        self.inner.capacity()
+    }
+
+    #[inline(always)]
     fn is_aligned<const N: usize>(&self, first: u64) -> bool {
         self.inner.is_aligned::<N>(first)
     }

@@ -23,6 +23,19 @@ macro_rules! forward_loads {
     };
 }
 
+/// Calls a macro with the fields, item types and part types of each tuple that is a sink.
+macro_rules! each_tuple {
+    ($macro:ident) => {
+        $macro! {
+            (0 A KA, 1 B KB)
+            (0 A KA, 1 B KB, 2 C KC)
+            (0 A KA, 1 B KB, 2 C KC, 3 D KD)
+            (0 A KA, 1 B KB, 2 C KC, 3 D KD, 4 E KE)
+            (0 A KA, 1 B KB, 2 C KC, 3 D KD, 4 E KE, 5 F KF)
+        }
+    };
+}
+
 mod atomics;
 mod bits;
 mod extent;
@@ -32,7 +45,9 @@ mod generate;
 mod global;
 mod input;
 mod map;
+mod neighbours;
 mod output;
+mod reread;
 mod rev;
 mod tee;
 mod tile_io;
@@ -44,12 +59,15 @@ pub use self::bits::Bits;
 pub use self::extent::{Extent, Footprint, Rows};
 pub use self::filter::Filter;
 pub use self::gather::Gather;
+pub(crate) use self::generate::bounds;
 pub use self::generate::{Range, Repeat, range, repeat};
 pub use self::global::Global;
 pub(crate) use self::input::Span;
 pub use self::input::{Current, In};
 pub use self::map::{Enumerate, Map};
-pub use self::output::{InOut, Out, Overwrite, Scatter};
+pub use self::neighbours::WithPrevious;
+pub use self::output::{Discard, InOut, Out, Overwrite, Scatter};
+pub use self::reread::Rereadable;
 pub use self::rev::Rev;
 pub use self::tee::Tee;
 pub use self::val::Val;
@@ -135,6 +153,32 @@ pub unsafe trait Source: Sized {
         Rev::new(self)
     }
 
+    /// Pairs each item with the one before it, if there is one. Some items are read twice.
+    ///
+    /// ```
+    /// use warpfold_kernels::prelude::*;
+    ///
+    /// fn differences(x: In<f32>, out: Out<f32>) -> impl Plan<Output = ()> {
+    ///     x.with_previous().map(|(previous, x)| x - previous.unwrap_or(0.0)).write(out)
+    /// }
+    /// ```
+    #[inline(always)]
+    fn with_previous(self) -> WithPrevious<Self>
+    where
+        Self: Pure,
+    {
+        WithPrevious(self)
+    }
+
+    /// Whether each item starts a run of equal ones.
+    #[inline(always)]
+    fn heads(self) -> impl Pure<Item = bool>
+    where
+        Self: Pure<Item: PartialEq>,
+    {
+        self.with_previous().map(|(previous, item)| previous != Some(item))
+    }
+
     /// Takes each item as an index into `table`, and yields the element there. An index out of
     /// range is an error.
     #[inline(always)]
@@ -198,6 +242,21 @@ pub unsafe trait Sink<T: Copy> {
     /// Checks that the sink takes as many items as a source has.
     #[doc(hidden)]
     fn fit(&self, source: Extent) -> Result<Extent, Fault>;
+
+    /// The most items that the sink takes.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn capacity(&self) -> u64 {
+        self.fit(Extent { len: u64::MAX, exact: false }).map_or(0, |extent| extent.len)
+    }
+
+    /// Checks that the sink has room for `count` items.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn holds(&self, count: u64) -> Result<(), Fault> {
+        let len = self.capacity();
+        if count > len { Err(Fault::TooShort { needed: count, len }) } else { Ok(()) }
+    }
 
     /// Whether a chunk that starts at `first` is stored in wide accesses.
     #[doc(hidden)]

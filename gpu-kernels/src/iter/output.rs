@@ -118,8 +118,11 @@ unsafe impl<I: Integer, T: Element> Sink<Option<(I, T)>> for Scatter<'_, T> {
     }
 }
 
+/// A sink that drops what it is given.
+pub struct Discard;
+
 // SAFETY: stores nothing.
-unsafe impl Sink<()> for () {
+unsafe impl<T: Copy> Sink<T> for Discard {
     const FOOTPRINT: Footprint = Footprint::NONE;
 
     #[inline(always)]
@@ -128,7 +131,7 @@ unsafe impl Sink<()> for () {
     }
 
     #[inline(always)]
-    unsafe fn store<const N: usize, const ALIGNED: bool>(&self, _first: u64, _items: [(); N]) {}
+    unsafe fn store<const N: usize, const ALIGNED: bool>(&self, _first: u64, _items: [T; N]) {}
 }
 
 macro_rules! tuple_sinks {
@@ -141,6 +144,11 @@ macro_rules! tuple_sinks {
             fn fit(&self, source: Extent) -> Result<Extent, Fault> {
                 $(let source = self.$field.fit(source)?;)*
                 Ok(source)
+            }
+
+            #[inline(always)]
+            fn capacity(&self) -> u64 {
+                u64::MAX$(.min(self.$field.capacity()))*
             }
 
             #[inline(always)]
@@ -159,10 +167,4 @@ macro_rules! tuple_sinks {
     )*};
 }
 
-tuple_sinks! {
-    (0 A KA, 1 B KB)
-    (0 A KA, 1 B KB, 2 C KC)
-    (0 A KA, 1 B KB, 2 C KC, 3 D KD)
-    (0 A KA, 1 B KB, 2 C KC, 3 D KD, 4 E KE)
-    (0 A KA, 1 B KB, 2 C KC, 3 D KD, 4 E KE, 5 F KF)
-}
+each_tuple!(tuple_sinks);

@@ -2,17 +2,21 @@
 
 mod closure;
 mod element;
+mod even_bins;
 mod extreme;
 mod float_math;
 mod number;
+mod radix_key;
 mod sum;
 
 pub(crate) use self::closure::Seeded;
 pub use self::closure::{Closure, Optional};
 pub use self::element::{Element, Item, MAX_ITEM_BYTES, Pair, check_size, zeroed};
+pub use self::even_bins::Binned;
 pub use self::extreme::{ArgExtreme, By, ByKey, Extreme, Natural, Order};
 pub use self::float_math::FloatMath;
 pub use self::number::{Factor, Integer, Number, Summand};
+pub use self::radix_key::RadixKey;
 pub use self::sum::{Count, Product, RunningSum, Sum};
 use crate::arch::unroll;
 use crate::fault::Fault;

@@ -1,7 +1,7 @@
 //! Plans that work item by item.
 
 use crate::grid::{Plan, Transform};
-use crate::iter::{Filter, InOut, Out, Overwrite, Repeat, Scatter, Sink, Source, Val};
+use crate::iter::{Discard, Filter, InOut, Out, Overwrite, Repeat, Scatter, Sink, Source, Val};
 use crate::op::{Element, Integer};
 
 /// The element-wise plans of a [`Source`].
@@ -23,7 +23,7 @@ pub trait Writes: Source {
     /// Calls a closure on each item, once, in no fixed order.
     #[inline(always)]
     fn for_each(self, f: impl Fn(Self::Item)) -> impl Plan<Output = ()> {
-        self.map(f).write(())
+        self.map(f).write(Discard)
     }
 
     /// Writes the value of each `(index, value)` pair at that index. Other elements stay as they are.

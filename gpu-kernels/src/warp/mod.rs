@@ -132,9 +132,10 @@ impl Warp {
     #[inline(always)]
     pub fn matching<T: Integer>(self, key: T) -> u32 {
         let mut equal = self.members;
-        // SAFETY: all members make this call.
-        unroll!(word_count::<T>(), |index| equal &=
-            unsafe { arch::match_any(self.members, key.word(index)) });
+        unroll!(word_count::<T>(), |index| {
+            // SAFETY: all members make this call.
+            equal &= unsafe { arch::match_any(self.members, key.word(index)) };
+        });
         equal >> self.first
     }
 

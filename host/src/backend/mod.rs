@@ -5,6 +5,7 @@ pub(crate) mod cuda;
 #[cfg(feature = "sim")]
 pub(crate) mod sim;
 
+use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
@@ -18,16 +19,33 @@ use crate::code::Kernel;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RawStream(pub(crate) usize);
 
-/// One launch of a kernel.
+/// A launch of a job's kernel.
 #[derive(Clone)]
 pub(crate) struct Dispatch {
     pub(crate) kernel: Kernel,
     pub(crate) blueprint: Blueprint,
-    /// The kernel's `Params`.
-    pub(crate) params: SmallVec<[MaybeUninit<u64>; 24]>,
+    pub(crate) params: Params,
 }
 
+/// The bytes of a kernel's `Params`.
+pub(crate) type Params = SmallVec<[MaybeUninit<u64>; 32]>;
+
 impl Dispatch {
+    /// The launch of each pass.
+    pub(crate) fn passes(&self) -> impl Iterator<Item = Cow<'_, Self>> {
+        let shape = &self.blueprint.shape;
+        (0..shape.passes.count).map(move |pass| {
+            let mut one = Cow::Borrowed(self);
+            if pass > 0 || shape.geometry_of(0) != shape.geometry {
+                let Self { blueprint, params, .. } = one.to_mut();
+                blueprint.shape.geometry = shape.geometry_of(pass);
+                // SAFETY: `Params` starts with a `Launch`.
+                unsafe { (*params.as_mut_ptr().cast::<Launch>()).pass = pass };
+            }
+            one
+        })
+    }
+
     pub(crate) fn set_launch(&mut self, launch: Launch) {
         // SAFETY: `Params` starts with a `Launch`.
         unsafe { self.params.as_mut_ptr().cast::<Launch>().write(launch) }

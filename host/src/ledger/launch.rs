@@ -18,40 +18,70 @@ use crate::{Error, Result};
 const SMALL_RESULT_BYTES: usize = 64;
 const MIN_MAILBOX_WORDS: u64 = 2048;
 
+/// The size of some scratch.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Room {
+    mailbox_words: u64,
+    workspace_bytes: u64,
+}
+
+impl Room {
+    pub(crate) fn for_job(dispatch: &Dispatch) -> Self {
+        let shape = dispatch.blueprint.shape;
+        // That keeps the workspace, which follows the mailbox, as aligned as the scratch.
+        let mailbox_words =
+            shape.mailbox_words.next_multiple_of(align_of::<grid::Scratch>() as u64 / 8);
+        Self { mailbox_words, workspace_bytes: shape.passes.workspace_bytes }
+    }
+
+    /// Room for either.
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            mailbox_words: self.mailbox_words.max(other.mailbox_words),
+            workspace_bytes: self.workspace_bytes.max(other.workspace_bytes),
+        }
+    }
+
+    /// The bytes that must start zeroed.
+    fn cleared_bytes(self) -> usize {
+        size_of::<grid::Scratch>() + self.mailbox_words as usize * size_of::<u64>()
+    }
+
+    fn bytes(self) -> usize {
+        self.cleared_bytes() + self.workspace_bytes as usize
+    }
+
+    /// What the caller must give, at any alignment.
+    pub(crate) fn unaligned_bytes(self) -> usize {
+        self.bytes() + align_of::<grid::Scratch>() - 1
+    }
+}
+
 /// The scratch of one stream or graph, or the caller's for one job.
 #[derive(Clone, Copy)]
 pub(crate) struct Scratch {
     pub(crate) region: usize,
     address: u64,
-    mailbox_words: u64,
+    room: Room,
     /// Whether the abort flag may name a report that has since gone to another job.
     pub(super) flag_is_stale: bool,
 }
 
 impl Scratch {
-    const fn bytes_for(mailbox_words: u64) -> usize {
-        size_of::<grid::Scratch>() + mailbox_words as usize * size_of::<u64>()
-    }
-
-    /// What the caller must give, at any alignment.
-    pub(crate) const fn unaligned_bytes_for(mailbox_words: u64) -> usize {
-        Self::bytes_for(mailbox_words) + align_of::<grid::Scratch>() - 1
-    }
-
     /// Scratch in the caller's memory.
-    pub(crate) fn within(memory: &Access, mailbox_words: u64) -> Result<Self> {
+    pub(crate) fn within(memory: &Access, room: Room) -> Result<Self> {
         let given = (memory.addresses.end - memory.addresses.start) as usize;
-        let needed = Self::unaligned_bytes_for(mailbox_words);
+        let needed = room.unaligned_bytes();
         if given < needed {
             return Err(Error::ScratchTooSmall { needed, given });
         }
         let address = memory.addresses.start.next_multiple_of(align_of::<grid::Scratch>() as u64);
-        Ok(Self { region: memory.region, address, mailbox_words, flag_is_stale: false })
+        Ok(Self { region: memory.region, address, room, flag_is_stale: false })
     }
 
     /// The step that makes it ready, whatever it holds.
     pub(crate) fn clearing(self) -> Step {
-        Step::Zero { address: self.address, bytes: Self::bytes_for(self.mailbox_words) }
+        Step::Zero { address: self.address, bytes: self.room.cleared_bytes() }
     }
 }
 
@@ -128,28 +158,26 @@ impl Ledger {
     }
 
     /// New scratch, which `stream` zeroes.
-    pub(crate) fn new_scratch(&mut self, stream: usize, mailbox_words: u64) -> Result<Scratch> {
-        let region = self.allocate(stream, Scratch::bytes_for(mailbox_words))?;
-        let scratch =
-            Scratch { region, address: self.address(region), mailbox_words, flag_is_stale: false };
+    pub(crate) fn new_scratch(&mut self, stream: usize, room: Room) -> Result<Scratch> {
+        let region = self.allocate(stream, room.bytes())?;
+        let scratch = Scratch { region, address: self.address(region), room, flag_is_stale: false };
         // SAFETY: the region is new on this stream.
         unsafe { self.backend.perform(self.raw(stream), &scratch.clearing()) }?;
         Ok(scratch)
     }
 
     pub(crate) fn scratch_bytes(&self, stream: usize) -> usize {
-        self.timelines[stream]
-            .scratch
-            .map_or(0, |scratch| Scratch::bytes_for(scratch.mailbox_words))
+        self.timelines[stream].scratch.map_or(0, |scratch| scratch.room.bytes())
     }
 
-    /// The stream's own scratch, ready for a job that needs `mailbox_words`.
-    fn stream_scratch(&mut self, stream: usize, mailbox_words: u64) -> Result<Scratch> {
+    /// The stream's own scratch, ready for a job that needs `room`.
+    fn stream_scratch(&mut self, stream: usize, room: Room) -> Result<Scratch> {
         let scratch = match self.timelines[stream].scratch {
-            Some(scratch) if scratch.mailbox_words >= mailbox_words => scratch,
+            Some(scratch) if scratch.room.or(room) == scratch.room => scratch,
             outgrown => {
-                let words = mailbox_words.next_power_of_two().max(MIN_MAILBOX_WORDS);
-                let scratch = self.new_scratch(stream, words)?;
+                let mailbox_words = room.mailbox_words.next_power_of_two().max(MIN_MAILBOX_WORDS);
+                let room = Room { mailbox_words, ..room }.or(outgrown.map_or(room, |old| old.room));
+                let scratch = self.new_scratch(stream, room)?;
                 if let Some(outgrown) = outgrown {
                     self.release(outgrown.region);
                 }
@@ -195,7 +223,10 @@ impl Ledger {
             fingerprint: dispatch.blueprint.fingerprint,
             report: report.as_ptr(),
             scratch: scratch.address as _,
-            mailbox_words: scratch.mailbox_words,
+            mailbox_words: scratch.room.mailbox_words,
+            workspace_bytes: scratch.room.workspace_bytes,
+            pass: 0,
+            passes: dispatch.blueprint.shape.passes.count,
             result: result.addresses.start as _,
             result_parts: result_parts.map(|address| address as _),
         });
@@ -218,7 +249,7 @@ impl Ledger {
         self.order(stream, &job.accesses)?;
         let scratch = match job.scratch {
             Some(callers) => callers,
-            None => self.stream_scratch(stream, job.dispatch.blueprint.shape.mailbox_words)?,
+            None => self.stream_scratch(stream, Room::for_job(&job.dispatch))?,
         };
         job.task = job.task.or(self.timelines[stream].task);
         let record = self.prepare(job, scratch, false)?;
@@ -227,7 +258,7 @@ impl Ledger {
             if let Some(callers) = job.scratch {
                 backend.perform(raw, &callers.clearing())?;
             }
-            backend.launch(raw, &job.dispatch, true)
+            job.dispatch.passes().try_for_each(|pass| backend.launch(raw, &pass, true))
         });
         match launched {
             Ok(()) => self.enter(stream, &job.accesses, Some(record)),

@@ -19,7 +19,7 @@ use slab::Slab;
 use smallvec::SmallVec;
 
 use self::foreign::{Capture, Detour};
-pub(crate) use self::launch::{JobRecord, ReadyJob, Scratch, TaskName};
+pub(crate) use self::launch::{JobRecord, ReadyJob, Room, Scratch, TaskName};
 pub(crate) use self::outcome::Poll;
 use self::region::{Region, Tenure};
 use self::report::ReportPool;

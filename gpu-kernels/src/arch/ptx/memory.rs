@@ -153,7 +153,52 @@ storer! {
     store_for_host(*mut T, reg64), "st.relaxed.sys.global"
 }
 
-/// Orders this thread's earlier stores before its later ones, for the host too.
+/// Two relaxed atomic loads in one request. The pair is not atomic as a whole.
+///
+/// # Safety
+///
+/// `from` is aligned to 16 bytes, and other threads access the words only atomically.
+#[inline(always)]
+pub(crate) unsafe fn load_relaxed_pair(from: *const u64) -> [u64; 2] {
+    let (first, second);
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!("ld.relaxed.gpu.global.v2.u64 {{{}, {}}}, [{}];", out(reg64) first, out(reg64) second,
+            in(reg64) from, options(nostack));
+    }
+    [first, second]
+}
+
+/// Adds one to a word of shared memory, atomically.
+///
+/// # Safety
+///
+/// `at` is an aligned word that other threads access only so, or across a barrier.
+#[inline(always)]
+pub(crate) unsafe fn increment_shared(at: u32) {
+    // SAFETY: the caller's promise.
+    unsafe { asm!("red.shared.add.u32 [{}], 1;", in(reg32) at, options(nostack)) }
+}
+
+/// Sets bits in a word of shared memory, atomically.
+///
+/// # Safety
+///
+/// As for [`increment_shared`].
+#[inline(always)]
+pub(crate) unsafe fn or_shared(at: u32, bits: u32) {
+    // SAFETY: the caller's promise.
+    unsafe { asm!("red.shared.or.b32 [{}], {};", in(reg32) at, in(reg32) bits, options(nostack)) }
+}
+
+/// Makes this thread's earlier relaxed loads acquire, and its later relaxed stores release.
+#[inline(always)]
+pub(crate) fn fence() {
+    // SAFETY: only orders accesses.
+    unsafe { asm!("fence.acq_rel.gpu;", options(nostack)) }
+}
+
+/// A [`fence`] for the host too.
 #[inline(always)]
 pub(crate) fn fence_for_host() {
     // SAFETY: only orders accesses.

@@ -123,6 +123,31 @@ pub(crate) unsafe fn match_any(members: u32, value: u32) -> u32 {
     unsafe { match_word(members, value) }
 }
 
+/// [`match_any`] over a full warp for a value below 256, by a vote on each bit. Among many different
+/// values that is faster.
+///
+/// It is assembly because LLVM tests each bit twice. A vote, unlike a barrier, may be cloned.
+///
+/// # Safety
+///
+/// As for [`sync_warp`], with all 32 lanes as members.
+#[inline(always)]
+pub(crate) unsafe fn match_byte(value: u32) -> u32 {
+    let mut equal = u32::MAX;
+    crate::arch::unroll!(8, |bit| {
+        let alike: u32;
+        // SAFETY: the caller's promise.
+        unsafe {
+            asm!("{{ .reg .pred is_set; and.b32 {alike}, {value}, {bit}; setp.ne.u32 is_set, {alike}, 0;",
+                "vote.sync.ballot.b32 {alike}, is_set, -1; @!is_set not.b32 {alike}, {alike}; }}",
+                alike = out(reg32) alike, value = in(reg32) value, bit = in(reg32) 1u32 << bit,
+                options(nostack));
+        }
+        equal &= alike;
+    });
+    equal
+}
+
 /// Reduces the members' values, if the chip has an instruction for `T`.
 ///
 /// # Safety

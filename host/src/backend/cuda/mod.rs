@@ -140,13 +140,14 @@ impl Cuda {
     }
 
     fn variant(&self, dispatch: &Dispatch) -> Result<Variant> {
-        let Shape { geometry, shared_bytes: bytes, .. } = dispatch.blueprint.shape;
+        let Shape { geometry, shared_bytes: bytes, resident_blocks, .. } = dispatch.blueprint.shape;
         if bytes > self.max_shared_bytes {
             return Err(Error::SharedMemory { bytes, limit: self.max_shared_bytes });
         }
+        let resident_threads = geometry.threads().next_power_of_two() * resident_blocks;
         Ok(Variant {
             program: dispatch.kernel.id,
-            max_registers: Some(BLOCK_REGISTERS / geometry.threads().next_power_of_two())
+            max_registers: Some(BLOCK_REGISTERS / resident_threads)
                 .filter(|&registers| registers <= THREAD_REGISTERS),
             max_shared_bytes: if bytes > DEFAULT_SHARED_BYTES {
                 self.max_shared_bytes
