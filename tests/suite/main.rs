@@ -19,7 +19,7 @@
 //! Under compute-sanitizer, pass `--skip sim:: --skip huge:: --skip stress::`.
 //!
 //! A topic is a module that lists its tests with `cases!`, and is named below. Those that use
-//! `#[gpu]` are in `closures/`, and those that use `#[kernel]` in `kernels/`.
+//! `#[gpu]` are in `closures/` and `toolbox/`, and those that use `#[kernel]` in `kernels/`.
 
 mod alignment;
 mod buffers;
@@ -40,6 +40,7 @@ mod simulator;
 mod streams;
 mod stress;
 mod tasks;
+mod toolbox;
 
 use warpfold_tests::harness::direct_only;
 
@@ -48,6 +49,7 @@ fn main() -> std::process::ExitCode {
     let topics = [
         direct_only(huge::cases()),
         direct_only(stress::cases()),
+        toolbox::cases(),
         closures::cases(),
         kernels::cases(),
         alignment::cases(),

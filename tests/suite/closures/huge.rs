@@ -30,7 +30,10 @@ mod plans {
     }
 
     pub(crate) fn last_prefixes(len: u64, tally: Atomics<u32>) -> impl Plan<Output = ()> {
-        repeat(1u64, len).prefix_sum().map(move |sum| tally_near(len, sum, tally)).write(())
+        repeat(1u64, len)
+            .prefix_sum()
+            .map(move |sum| tally_near(len, sum, tally))
+            .write(warpfold::kernels::iter::Discard)
     }
 
     pub(crate) fn last_items(len: u64, tally: Atomics<u32>) -> impl Plan<Output = ()> {

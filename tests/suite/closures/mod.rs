@@ -43,7 +43,7 @@ pub(crate) fn cases() -> Vec<Case> {
 }
 
 /// What an inclusive scan writes.
-fn prefixes<T: Copy>(
+pub(crate) fn prefixes<T: Copy>(
     init: Option<T>,
     items: impl Iterator<Item = T>,
     op: impl Fn(T, T) -> T,
@@ -55,7 +55,7 @@ fn prefixes<T: Copy>(
 }
 
 /// What an exclusive scan writes.
-fn exclusive_prefixes<T: Copy>(
+pub(crate) fn exclusive_prefixes<T: Copy>(
     init: T,
     items: impl Iterator<Item = T>,
     op: impl Fn(T, T) -> T,

@@ -96,7 +96,7 @@ mod plans {
     /// Visits each item on the way in, and again on the way out.
     pub(crate) fn visit_in_scan(x: In<u32>, visits: Atomics<u32>) -> impl Plan<Output = ()> {
         let scan = x.map(move |at| visit(at, visits)).scan(u32::max);
-        scan.map(move |at| _ = visit(at, visits)).write(())
+        scan.map(move |at| _ = visit(at, visits)).write(warpfold::kernels::iter::Discard)
     }
 
     pub(crate) fn visit_in_update(x: InOut<u32>, visits: Atomics<u32>) -> impl Plan<Output = ()> {
