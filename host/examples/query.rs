@@ -1,0 +1,103 @@
+//! A query over columns in four jobs, with no wait between them: filter rows by a date and a validity
+//! mask, sort them by key, total each key, and smooth the totals with a moving average.
+
+mod common;
+
+use std::collections::BTreeMap;
+
+use common::{Result, open_device};
+use warpfold::prelude::*;
+
+#[gpu]
+mod steps {
+    /// `validity` has a bit for each row, as in Arrow.
+    pub fn since(
+        first_day: u16,
+        days: In<u16>,
+        validity: In<u8>,
+        keys: In<u32>,
+        amounts: In<i32>,
+        kept_keys: Out<u32>,
+        kept_amounts: Out<i32>,
+    ) -> impl Plan<Output = u64> {
+        zip!(days, validity.bits(days.len()), keys, amounts)
+            .filter(move |&(day, is_valid, ..)| is_valid && day >= first_day)
+            .map(|(.., key, amount)| (key, amount))
+            .write((kept_keys, kept_amounts))
+    }
+
+    pub fn sort(keys: InOut<u32>, amounts: InOut<i32>) -> impl Plan<Output = ()> {
+        let ((keys, new_keys), (amounts, new_amounts)) = (keys.split(), amounts.split());
+        keys.zip(amounts).sort_by_key(|&(key, _)| key).write((new_keys, new_amounts))
+    }
+
+    pub fn total(
+        keys: In<u32>,
+        amounts: In<i32>,
+        distinct: Out<u32>,
+        totals: Out<i64>,
+    ) -> impl Plan<Output = u64> {
+        amounts.by_key(keys).sum().write(distinct, totals)
+    }
+
+    /// Each total is a map `average -> a * average + b`, and a scan composes them.
+    pub fn smooth(totals: In<i64>, weight: f64, averages: Out<f64>) -> impl Plan<Output = ()> {
+        totals
+            .map(move |total| (1.0 - weight, weight * total as f64))
+            .scan(|(a, b), (c, d)| (c * a, c * b + d))
+            .map(|(_, from_zero)| from_zero)
+            .write(averages)
+    }
+}
+
+const ROWS: usize = 100_000;
+const KEYS: usize = 1000;
+const FIRST_DAY: u16 = 180;
+const WEIGHT: f64 = 0.1;
+
+fn main() -> Result<()> {
+    let gpu = open_device()?;
+    fastrand::seed(1);
+    let days: Vec<u16> = (0..ROWS).map(|_| fastrand::u16(..365)).collect();
+    let validity: Vec<u8> = (0..ROWS.div_ceil(8)).map(|_| fastrand::u8(..)).collect();
+    let keys: Vec<u32> = (0..ROWS).map(|_| fastrand::u32(..KEYS as u32)).collect();
+    let amounts: Vec<i32> = (0..ROWS).map(|_| fastrand::i32(-100..1000)).collect();
+
+    let (day, valid) = (gpu.upload(&days)?, gpu.upload(&validity)?);
+    let (key, amount) = (gpu.upload(&keys)?, gpu.upload(&amounts)?);
+    let (mut k, mut a) = (gpu.zeros(ROWS)?, gpu.zeros(ROWS)?);
+    let (mut distinct, mut totals) = (gpu.zeros(KEYS)?, gpu.zeros(KEYS)?);
+    let mut averages = gpu.zeros(KEYS)?;
+
+    // `rows` and `groups` stay on the device, where later jobs take them as lengths.
+    let rows = gpu.run(steps::since(FIRST_DAY, &day, &valid, &key, &amount, &mut k, &mut a))?;
+    gpu.run(steps::sort(k.slice_mut(..).take(&rows), a.slice_mut(..).take(&rows)))?;
+    let (k, a) = (k.slice(..).take(&rows), a.slice(..).take(&rows));
+    let groups = gpu.run(steps::total(k, a, &mut distinct, &mut totals))?;
+    let smoothed = averages.slice_mut(..).take(&groups);
+    gpu.run(steps::smooth(totals.slice(..).take(&groups), WEIGHT, smoothed))?;
+
+    let groups = groups.get()? as usize;
+    let (distinct, totals) = (distinct.slice(..groups).to_vec()?, totals.slice(..groups).to_vec()?);
+    let averages = averages.slice(..groups).to_vec()?;
+    println!("{} of {ROWS} rows are valid and recent, with {groups} keys", rows.get()?);
+    for group in 0..groups.min(3) {
+        let (key, total, average) = (distinct[group], totals[group], averages[group]);
+        println!("key {key}: total {total}, moving average {average:.1}");
+    }
+
+    let mut expected = BTreeMap::new();
+    for row in 0..ROWS {
+        if validity[row / 8] >> (row % 8) & 1 == 1 && days[row] >= FIRST_DAY {
+            *expected.entry(keys[row]).or_insert(0) += i64::from(amounts[row]);
+        }
+    }
+    assert!(expected.keys().eq(&distinct) && expected.values().eq(&totals));
+    let mut average = 0.0;
+    for (&total, actual) in expected.values().zip(averages) {
+        average = (1.0 - WEIGHT) * average + WEIGHT * total as f64;
+        assert!((actual - average).abs() < 1e-6, "{actual} is not {average}");
+    }
+    println!("The keys, totals and averages match plain Rust.");
+    Ok(())
+}
