@@ -75,6 +75,7 @@ pub mod sim {
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/plans.md")]
+#[doc = include_str!("../../docs/toolbox.md")]
 #[doc = include_str!("../../docs/tasks.md")]
 struct Manual;
 
