@@ -26,6 +26,11 @@ pub(crate) enum Sequence {
     Second,
     /// `First`, but for one item in eight.
     MostlyFirst,
+    /// Integers of which one in a hundred is odd.
+    RarelyOdd,
+    /// Runs of equal items, of geometric length with a mean of 16.
+    Runs,
+    Constant,
 }
 
 /// A sequence from some index on. Any item can be computed alone, so the host keeps no array.
@@ -39,12 +44,29 @@ pub(crate) struct Items<T> {
 impl<T: Sample> Items<T> {
     pub(crate) fn get(self, i: usize) -> T {
         let first = 2 * (self.start + i) as u64;
-        T::random(random_bits(match self.sequence {
-            Sequence::First => first,
-            Sequence::Second => first + 1,
-            Sequence::MostlyFirst => first + u64::from(random_bits(!first).is_multiple_of(8)),
-        }))
+        let one_in = |count| u64::from(random_bits(!first).is_multiple_of(count));
+        T::random(match self.sequence {
+            Sequence::First => random_bits(first),
+            Sequence::Second => random_bits(first + 1),
+            Sequence::MostlyFirst => random_bits(first + one_in(8)),
+            // Bit 1 is set because a zero would be replaced by an odd number.
+            Sequence::RarelyOdd => random_bits(first) & !1 | 2 | one_in(100),
+            Sequence::Runs => random_bits(run_start(first / 2)),
+            Sequence::Constant => random_bits(0),
+        })
     }
+}
+
+/// Where the run with item `i` starts. Each item starts one with a chance of one in 16.
+fn run_start(i: u64) -> u64 {
+    let starts = |word: u64| (0..4).fold(!0, |bits, k| bits & random_bits(!(4 * word + k)));
+    let mut word = i / 64;
+    let mut bits = starts(word) & (!0 >> (63 - i % 64));
+    while bits == 0 && word > 0 {
+        word -= 1;
+        bits = starts(word);
+    }
+    64 * word + u64::from(bits.checked_ilog2().unwrap_or(0))
 }
 
 /// An array as the peer sees it.
@@ -61,9 +83,15 @@ impl Array {
     pub(crate) fn single(address: u64) -> Self {
         Self { address, width: 0, span: 1 }
     }
+
+    /// Each window of up to `n` items as one item, cut to `max_bytes` and to whole 16-byte vectors.
+    pub(crate) fn lumped(self, n: u64, max_bytes: u64) -> Self {
+        let width = (self.span.min(n) * self.width).min(max_bytes) / 16 * 16;
+        Self { width, span: (self.span / n).max(1), ..self }
+    }
 }
 
-/// Windows of `n` items over an array of `span`. Both are powers of two.
+/// Windows of `n` items over an array of `span`. Both are powers of two, unless they are equal.
 #[derive(Clone, Copy)]
 struct Rotation {
     n: usize,
@@ -71,8 +99,14 @@ struct Rotation {
 }
 
 impl Rotation {
+    /// Every call uses all `len` items.
+    fn whole(len: usize) -> Self {
+        Self { n: len, span: len }
+    }
+
     fn window(self, call: u64) -> Range<usize> {
-        let start = (call as usize * self.n) & (self.span - 1);
+        let start =
+            if self.n == self.span { 0 } else { (call as usize * self.n) & (self.span - 1) };
         start..start + self.n
     }
 
@@ -105,6 +139,14 @@ pub(crate) struct Output<T: Element> {
 impl<T: Element> Output<T> {
     pub(crate) fn at(&mut self, call: u64) -> SliceMut<'_, T> {
         self.buffer.slice_mut(self.rotation.window(call))
+    }
+
+    /// Zeroes what the checked call writes.
+    pub(crate) fn clear(&mut self, stream: &Stream) -> Result<()>
+    where
+        T: Sample,
+    {
+        Ok(stream.copy(&stream.zeros::<T>(self.rotation.n)?, self.at(CHECKED_CALL))?)
     }
 
     /// What the checked call writes.
@@ -155,6 +197,17 @@ impl Data {
     pub(crate) fn output<T: Sample>(&self) -> Result<Output<T>> {
         let rotation = self.rotation::<T>();
         Ok(Output { buffer: self.stream.zeros(rotation.span)?, rotation })
+    }
+
+    /// An input of which every call reads all.
+    pub(crate) fn whole_input<T: Sample>(&self, items: &[T]) -> Result<Input<T>> {
+        let buffer = Rc::new(self.stream.upload(items)?);
+        Ok(Input { buffer, rotation: Rotation::whole(items.len()) })
+    }
+
+    /// An output of which every call writes all.
+    pub(crate) fn whole_output<T: Sample>(&self, len: usize) -> Result<Output<T>> {
+        Ok(Output { buffer: self.stream.zeros(len)?, rotation: Rotation::whole(len) })
     }
 
     fn rotation<T>(&self) -> Rotation {

@@ -3,6 +3,7 @@
 
 mod cells;
 mod data;
+mod listing;
 mod reference;
 pub mod report;
 mod sample;

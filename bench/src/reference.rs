@@ -14,6 +14,23 @@ pub(crate) fn reduce<A: Send>(
     block_totals(n, &item, &op).into_iter().reduce(op).expect("a cell has items")
 }
 
+/// The sum of the items between each two offsets.
+pub(crate) fn segment_sums(offsets: &[u32], item: impl Fn(usize) -> f32 + Sync) -> Vec<f32> {
+    let sum = |ends: &[u32]| (ends[0]..ends[1]).map(|i| f64::from(item(i as usize))).sum::<f64>();
+    offsets.par_windows(2).map(|ends| sum(ends) as f32).collect()
+}
+
+/// How often each of `bins` bins is among `bin(0)` to `bin(n - 1)`.
+pub(crate) fn histogram(n: usize, bins: usize, bin: impl Fn(usize) -> usize + Sync) -> Vec<u32> {
+    let of_block = |block: usize| {
+        let mut counts = vec![0; bins];
+        (block * BLOCK..n.min((block + 1) * BLOCK)).for_each(|i| counts[bin(i)] += 1);
+        counts
+    };
+    let add = |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+    (0..n.div_ceil(BLOCK)).into_par_iter().map(of_block).reduce(|| vec![0; bins], add)
+}
+
 /// The inclusive scan of `item(0)` to `item(n - 1)`, which can be read from any block on.
 pub(crate) struct Prefixes<A, Item, Op> {
     item: Item,

@@ -19,7 +19,7 @@ pub struct Row {
     pub n: usize,
     pub warpfold_us: f64,
     pub cub_us: f64,
-    pub limit_us: f64,
+    pub limit_us: Option<f64>,
     pub warpfold_graph_us: f64,
     pub cub_graph_us: f64,
     pub warpfold_blocking_us: Option<f64>,
@@ -68,17 +68,19 @@ pub fn print(rows: &[Row]) {
     println!(
         "Microseconds a call, then the peer's time over ours, and our speed as % of the limit"
     );
-    println!("{:25} 2^  ours   CUB limit  CUB graph Thr.   %", "");
+    println!("{:36} 2^  ours   CUB limit  CUB graph Thr.   %", "");
     for row in rows {
-        let [ours, cub, limit] = [row.warpfold_us, row.cub_us, row.limit_us].map(four_digits);
+        let [ours, cub] = [row.warpfold_us, row.cub_us].map(four_digits);
+        let limit = row.limit_us.map_or(String::new(), four_digits);
+        let share = row.limit_us.map(|limit| format!("{:.0}", 100.0 * limit / row.warpfold_us));
         let blocking = row.blocking_ratio().map_or(String::new(), |ratio| format!("{ratio:.2}"));
         println!(
-            "{:25} {:2} {ours:>5} {cub:>5} {limit:>5} {:4.2} {:5.2} {blocking:4} {:3.0}",
+            "{:36} {:2} {ours:>5} {cub:>5} {limit:>5} {:4.2} {:5.2} {blocking:4} {:>3}",
             format!("{} {}", row.op, row.r#type),
             row.n.ilog2(),
             row.ratio(),
             row.graph_ratio(),
-            100.0 * row.limit_us / row.warpfold_us,
+            share.unwrap_or_default(),
         );
     }
     for family in rows.chunk_by(|a, b| a.family == b.family) {

@@ -39,7 +39,7 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u8, i8, i16, i32, i64, u64);
+integers!(u8, i8, i16, i32, u32, i64, u64);
 
 macro_rules! floats {
     ($($T:ty: $tolerance:literal, $narrow:expr);*) => {$(

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use warpfold::kernels::op::Item;
 use warpfold::prelude::*;
-use warpfold::{Graph, Job, Recording};
+use warpfold::{Graph, Job, Recording, Slice};
 
-use crate::data::{Array, CHECKED_CALL, Data, Input, Output, PIECE};
+use crate::data::{Array, Data, Input, Output, PIECE};
 use crate::reference::BLOCK;
 use crate::sample::Sample;
 
@@ -32,10 +32,22 @@ pub struct Arrays {
 }
 
 impl Arrays {
-    fn new(inputs: &impl Inputs, output: Array, index: u64, n: usize) -> Self {
+    pub(crate) fn new(inputs: &impl Inputs, output: Array, index: u64, n: usize) -> Self {
         let mut arrays = Self { output, index, n: n as u64, ..Self::default() };
         inputs.describe(&mut arrays.inputs);
         arrays
+    }
+
+    /// The peer finds a second output in the place of the last input.
+    pub(crate) fn with_second_output(mut self, output: Array) -> Self {
+        self.inputs[4] = output;
+        self
+    }
+
+    /// For the limit kernels: the same reads, and `bytes` written as far as the output has room.
+    pub(crate) fn writing(self, bytes: u64) -> Self {
+        let inputs = self.inputs.map(|input| input.lumped(self.n, u64::MAX));
+        Self { inputs, output: self.output.lumped(self.n, bytes), index: 0, n: 1 }
     }
 
     /// The size of one call's inputs.
@@ -58,7 +70,7 @@ pub enum Queue<'a> {
 }
 
 impl Queue<'_> {
-    fn run<O: Item>(self, job: Job<'_, O>) -> warpfold::Result<()> {
+    pub(crate) fn run<O: Item>(self, job: Job<'_, O>) -> warpfold::Result<()> {
         match self {
             Self::Stream(stream) => stream.run(job).map(drop),
             Self::Recording(recording) => recording.run(job).map(drop),
@@ -71,16 +83,21 @@ pub trait Work {
     /// What the peer needs to do the same work.
     fn arrays(&mut self, place: Place) -> Arrays;
 
+    /// What a limit kernel needs to move the same bytes.
+    fn traffic(&mut self) -> Arrays {
+        self.arrays(Place::Device)
+    }
+
     /// Submits warpfold's job for one call, which leaves its result on the device.
     fn submit(&mut self, queue: Queue, call: u64) -> warpfold::Result<()>;
 
     /// Makes one call, and waits until the host has its result.
     fn finish(&mut self, stream: &Stream, call: u64) -> Result<()>;
 
-    /// Erases the result of [`CHECKED_CALL`].
+    /// Erases the result of [`CHECKED_CALL`](crate::CHECKED_CALL).
     fn clear(&mut self, stream: &Stream) -> Result<()>;
 
-    /// Compares the result of [`CHECKED_CALL`] with the reference.
+    /// Compares the result of that call with the reference.
     fn check(&self, place: Place) -> Result<()>;
 
     /// Makes `calls` without waiting.
@@ -273,23 +290,31 @@ where
     }
 
     fn clear(&mut self, stream: &Stream) -> Result<()> {
-        Ok(stream.copy(&stream.zeros::<T>(self.n)?, self.output.at(CHECKED_CALL))?)
+        self.output.clear(stream)
     }
 
     fn check(&self, _: Place) -> Result<()> {
-        let expected = &self.expected;
-        let mut piece = vec![T::ZERO; self.n.min(PIECE)];
-        for start in (0..self.n).step_by(PIECE) {
-            self.output.checked().slice(start..start + piece.len()).copy_to(&mut piece)?;
-            let mismatch = piece.par_chunks(BLOCK).enumerate().find_map_first(|(block, found)| {
-                let start = start + block * BLOCK;
-                let mut pairs = (start..).zip(found.iter().zip(expected(start)));
-                pairs.find(|&(_, (found, expected))| !found.matches(expected))
-            });
-            if let Some((i, (found, expected))) = mismatch {
-                bail!("item {i} is {found:?}, and should be {expected:?}");
-            }
-        }
-        Ok(())
+        compare(self.output.checked(), &self.expected)
     }
+}
+
+/// Passes if `found` has the items that `expected(i)` yields from index `i` on.
+pub(crate) fn compare<T: Sample, Items: Iterator<Item = T>>(
+    found: Slice<T>,
+    expected: impl Fn(usize) -> Items + Sync,
+) -> Result<()> {
+    let mut piece = Vec::new();
+    for start in (0..found.len()).step_by(PIECE) {
+        piece.resize(PIECE.min(found.len() - start), T::ZERO);
+        found.slice(start..start + piece.len()).copy_to(&mut piece)?;
+        let mismatch = piece.par_chunks(BLOCK).enumerate().find_map_first(|(block, found)| {
+            let start = start + block * BLOCK;
+            let mut pairs = (start..).zip(found.iter().zip(expected(start)));
+            pairs.find(|&(_, (found, expected))| !found.matches(expected))
+        });
+        if let Some((i, (found, expected))) = mismatch {
+            bail!("item {i} is {found:?}, and should be {expected:?}");
+        }
+    }
+    Ok(())
 }

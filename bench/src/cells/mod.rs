@@ -2,8 +2,13 @@
 
 #[cfg(feature = "cuda")]
 mod collectives;
+mod histogram;
+mod keyed;
 mod reduce;
 mod scan;
+mod segmented;
+mod select;
+mod sort;
 mod transform;
 
 use std::fmt;
@@ -23,6 +28,16 @@ pub enum Family {
     Scan,
     /// Item by item
     Transform,
+    /// Some items, in their order
+    Select,
+    /// Runs of equal keys
+    Keyed,
+    /// Each segment to one value
+    Segmented,
+    /// Items to counts by bin
+    Histogram,
+    /// Items into order
+    Sort,
 }
 
 impl fmt::Display for Family {
@@ -56,7 +71,17 @@ impl Cell {
 
     /// Every cell of the scoreboard, by family.
     pub fn scoreboard() -> impl Iterator<Item = &'static Self> {
-        [reduce::CELLS, scan::CELLS, transform::CELLS].into_iter().flatten()
+        let families = [
+            reduce::CELLS,
+            scan::CELLS,
+            transform::CELLS,
+            select::CELLS,
+            keyed::CELLS,
+            segmented::CELLS,
+            histogram::CELLS,
+            sort::CELLS,
+        ];
+        families.into_iter().flatten()
     }
 
     /// Twins of some built-in cells, written with closures that keep their operands in order.
@@ -69,6 +94,11 @@ impl Cell {
     #[cfg(feature = "cuda")]
     pub fn collectives() -> impl Iterator<Item = &'static Self> {
         collectives::CELLS.as_flattened().as_flattened().iter()
+    }
+
+    /// The sizes to measure, as powers of two. Segmented cells vary their segments' lengths instead.
+    pub fn sizes<'a>(&self, asked: &'a [u8]) -> &'a [u8] {
+        if self.family == Family::Segmented { &[26] } else { asked }
     }
 
     /// Makes the arrays and the reference for `n` items, a power of two.

@@ -25,7 +25,7 @@ struct Options {
     /// Only these types, as the results name them; `i8` also selects `i8->i32`
     #[arg(long = "type", value_name = "TYPES", value_delimiter = ',')]
     types: Vec<String>,
-    /// The numbers of items, as powers of two
+    /// The numbers of items, as powers of two; segmented cells always have 2^26
     #[arg(short = 'n', long, value_delimiter = ',', default_value = "10,16,20,24,28")]
     #[arg(value_parser = value_parser!(u8).range(10..=30))]
     sizes: Vec<u8>,
@@ -82,7 +82,7 @@ impl Options {
             .filter(|cell| {
                 self.types.is_empty() || self.types.iter().any(|t| has_type(cell, t.as_str()))
             })
-            .flat_map(|cell| self.sizes.iter().map(move |size| (cell, 1 << size)))
+            .flat_map(|cell| cell.sizes(&self.sizes).iter().map(move |size| (cell, 1 << size)))
             .collect();
         let known: Vec<_> = Cell::scoreboard().map(Cell::to_string).collect();
         ensure!(!cells.is_empty(), "no cell passes the filters; there are: {}", known.join(", "));

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use warpfold::{Graph, Stream};
 use warpfold_bench::report::Row;
-use warpfold_bench::{CHECKED_CALL, Cell, Place, Work};
+use warpfold_bench::{CHECKED_CALL, Cell, Family, Place, Work};
 
 use crate::peer::{Peer, PeerGraph, Routine};
 
@@ -19,8 +19,9 @@ pub(crate) enum Side<'a> {
     Ours,
     OursReplayed(&'a Graph),
     OursBlocking,
-    /// CUB, or a limit kernel.
+    /// CUB.
     Peer(Routine),
+    Limit(Routine),
     PeerReplayed(&'a PeerGraph<'a>),
     Thrust(Routine),
 }
@@ -38,7 +39,7 @@ pub(crate) struct Timer<'a> {
 impl<'a> Timer<'a> {
     pub(crate) fn new(peer: &'a Peer, stream: &'a Stream, mut work: Box<dyn Work>) -> Self {
         // About 2 ms a batch, at 3 µs a launch and 3 TB/s.
-        let microseconds = 3 + work.arrays(Place::Device).bytes_moved() / 3_000_000;
+        let microseconds = 3 + work.traffic().bytes_moved() / 3_000_000;
         Self { peer, stream, work, batch: (2000 / microseconds).clamp(3, 200), next_call: 0 }
     }
 
@@ -51,7 +52,7 @@ impl<'a> Timer<'a> {
     pub(crate) fn time(&mut self, side: Side) -> Result<f64> {
         let (peer, mut calls) = (self.peer, self.batch);
         let microseconds = match side {
-            Side::Ours | Side::Peer(_) => {
+            Side::Ours | Side::Peer(_) | Side::Limit(_) => {
                 // With this call ahead of the first event, the GPU is not idle when the clock starts.
                 self.run_next(side, 1)?;
                 peer.time(|| self.run_next(side, calls))?
@@ -94,23 +95,29 @@ impl<'a> Timer<'a> {
             Side::OursReplayed(graph) => Ok(stream.replay(graph)?),
             Side::OursBlocking => calls.into_iter().try_for_each(|call| work.finish(stream, call)),
             Side::PeerReplayed(graph) => graph.replay(),
+            // SAFETY: a limit kernel takes any arrays, and buffers are freed in stream order.
+            Side::Limit(routine) => unsafe { self.peer.run(routine, work.traffic(), calls) },
             Side::Peer(routine) | Side::Thrust(routine) => {
                 let place = if matches!(side, Side::Peer(_)) { Place::Device } else { Place::Host };
-                // SAFETY: a routine is either found by this cell's name or takes any arrays, and
-                // buffers are freed in stream order.
+                // SAFETY: the routine has this cell's name, and buffers are freed in stream order.
                 unsafe { self.peer.run(routine, work.arrays(place), calls) }
             }
         }
     }
 
-    fn fastest(&mut self, routines: impl IntoIterator<Item = Routine>) -> Result<Routine> {
+    /// The least time of any of `routines` as a `side`, and that routine.
+    fn fastest(
+        &mut self,
+        side: fn(Routine) -> Side<'a>,
+        routines: impl IntoIterator<Item = Routine>,
+    ) -> Result<(f64, Routine)> {
         let mut times = Vec::new();
         for routine in routines {
-            let side = Side::Peer(routine);
+            let side = side(routine);
             times.push((self.time(side)?.min(self.time(side)?), routine));
         }
         let fastest = times.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(fastest.context("the peer lacks it")?.1)
+        fastest.context("the peer lacks it")
     }
 }
 
@@ -132,9 +139,12 @@ pub(crate) fn alternate(
 
 pub(crate) fn measure(mut timer: Timer, cell: &Cell, n: usize) -> Result<Row> {
     let (peer, stream) = (timer.peer, timer.stream);
-    let cub = timer.fastest(peer.find_all(&format!("cub {cell}"))).context("CUB")?;
+    let versions = peer.find_all(&format!("cub {cell}"));
+    let (cub_us, cub) = timer.fastest(Side::Peer, versions).context("CUB")?;
+    // Where CUB is very far from the limit, its batches are cut to about 20 ms.
+    timer.batch = timer.batch.min((20_000.0 / cub_us) as u64).max(3);
     let limits = (0..).map_while(|i| peer.find(&format!("limit {i}")));
-    let limit = timer.fastest(limits).context("limit")?;
+    let (_, limit) = timer.fastest(Side::Limit, limits).context("limit")?;
 
     let recorded = CHECKED_CALL + 1 - timer.batch..CHECKED_CALL + 1;
     let our_graph = timer.work.record(stream, recorded.clone()).context("recording warpfold")?;
@@ -143,7 +153,7 @@ pub(crate) fn measure(mut timer: Timer, cell: &Cell, n: usize) -> Result<Row> {
     let cub_graph = cub_graph.context("recording CUB")?;
 
     let mut sides = vec![
-        ("limit", Side::Peer(limit)),
+        ("limit", Side::Limit(limit)),
         ("warpfold", Side::Ours),
         ("CUB", Side::Peer(cub)),
         ("warpfold's graph", Side::OursReplayed(&our_graph)),
@@ -168,7 +178,8 @@ pub(crate) fn measure(mut timer: Timer, cell: &Cell, n: usize) -> Result<Row> {
         n,
         warpfold_us: time(1),
         cub_us: time(2),
-        limit_us: time(if limit_is_cub { 2 } else { 0 }),
+        // A sort makes several passes, so moving its bytes once says nothing about it.
+        limit_us: (cell.family != Family::Sort).then(|| time(if limit_is_cub { 2 } else { 0 })),
         warpfold_graph_us: time(3),
         cub_graph_us: time(4),
         warpfold_blocking_us: (sides.len() > 5).then(|| time(5)),

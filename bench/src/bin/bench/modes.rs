@@ -41,7 +41,7 @@ pub(crate) fn scratch(options: &Options) -> Result<()> {
         work.finish(stream, CHECKED_CALL)?;
         work.check(Place::Host).with_context(|| cell.to_string())?;
         let bytes = stream.scratch_bytes();
-        let share = 100.0 * bytes as f64 / work.arrays(Place::Device).bytes_read() as f64;
+        let share = 100.0 * bytes as f64 / work.traffic().bytes_read() as f64;
         println!("{cell:25} {bytes:9} bytes, {share:.4}% of the input");
     }
     Ok(())
