@@ -76,6 +76,7 @@ pub mod sim {
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/plans.md")]
 #[doc = include_str!("../../docs/toolbox.md")]
+#[doc = include_str!("../../docs/kernels.md")]
 #[doc = include_str!("../../docs/tasks.md")]
 struct Manual;
 
