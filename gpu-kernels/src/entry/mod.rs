@@ -166,12 +166,10 @@ unsafe fn run_plan<P: Program, L: Plan>(
             Fault::PlanMismatch.raise();
         }
         let plan = build();
-        // Such a plan meets at a barrier before it relies on the launch, so one thread can check.
-        if !L::RESOURCES.has_passes || arch::thread_x() == 0 {
-            let shape = or_raise(plan.shape());
-            if L::RESOURCES.threads.is_some() && !launch.covers(&shape) {
-                Fault::PlanMismatch.raise();
-            }
+        // A plan with passes meets at a barrier before it relies on the launch, so one thread can check.
+        let checks = !L::RESOURCES.has_passes || arch::thread_x() == 0;
+        if L::RESOURCES.threads.is_some() && checks && !launch.covers(&or_raise(plan.shape())) {
+            Fault::PlanMismatch.raise();
         }
         if let Some(result) = plan.execute(&grid) {
             deliver::<P, L>(launch, result);

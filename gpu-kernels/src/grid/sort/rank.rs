@@ -65,9 +65,10 @@ impl Ranker {
     #[inline(always)]
     pub(super) unsafe fn count(self, bin: u32) -> u32 {
         let mut count = 0;
-        // SAFETY: the caller's promise.
-        unroll!(WARPS as usize, |warp| count +=
-            u32::from(unsafe { self.0.get(warp as u32 * BINS + bin) }));
+        unroll!(WARPS as usize, |warp| {
+            // SAFETY: the caller's promise.
+            count += u32::from(unsafe { self.0.get(warp as u32 * BINS + bin) });
+        });
         count
     }
 
