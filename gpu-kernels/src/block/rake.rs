@@ -1,7 +1,8 @@
-//! Combines one value a thread through shared memory: each of the first lanes *rakes* a run of them.
+//! Combines one value a thread through shared memory: each lane of the first warp *rakes* a run of
+//! them.
 //!
-//! Shuffles cost every warp five steps. Here only the raking warps shuffle, and the others just store
-//! and load.
+//! Shuffles cost every warp five steps. Here only one warp shuffles, and the others each store once
+//! and load once or twice.
 
 use core::mem::MaybeUninit;
 
@@ -9,7 +10,7 @@ use super::combine::Prefixes;
 use super::tile::{Part, Place, Run, Tile};
 use super::{Array, Block, Layout};
 use crate::op::Item;
-use crate::warp::{LANES, Warp};
+use crate::warp::LANES;
 use crate::{arch, thread};
 
 /// The most values that a lane moves at once.
@@ -57,35 +58,29 @@ impl<T: Item> Rake<T> {
         block.threads().is_power_of_two() && block.warps() >= CHUNK as u32
     }
 
-    /// The length of a reduction's runs. Large values get one row, however many lanes that takes: a
-    /// longer run is slow to rake, and a shorter one leaves more to shuffle.
+    /// Whether a reduction halves the runs, for two warps to rake. That moves the threads' slots.
     #[inline(always)]
-    fn reduced_len(block: Block) -> u32 {
-        if Self::IS_LARGE { Self::ROW_LEN } else { block.warps() }
+    fn is_halved(block: Block) -> bool {
+        Self::IS_LARGE && block.warps() == LANES
     }
 
     /// Combines the values of all threads.
     #[inline(always)]
     pub(super) fn reduce(self, block: Block, value: T, op: impl Fn(T, T) -> T) -> T {
-        let len = Self::reduced_len(block);
-        let runs = if Self::IS_LARGE { block.threads() / len } else { LANES };
+        let is_halved = Self::is_halved(block);
+        let len = if is_halved { LANES / 2 } else { block.warps() };
         // SAFETY: see the type.
         unsafe {
             self.tile(len).place(block.thread()).set([value]);
             block.sync();
-            let rakers = if runs < LANES { block.warp().first(runs) } else { Some(block.warp()) };
-            if let Some(rakers) = rakers.filter(|_| block.thread() < runs) {
-                let total = self.scan_runs::<false>(block, rakers, len, &op);
-                if rakers.lane() == rakers.lanes() - 1 {
+            if block.warp_index() <= u32::from(is_halved) {
+                let total = self.scan_runs::<false>(block, len, &op);
+                if block.warp().lane() == LANES - 1 {
                     self.runs.set(block.warp_index(), total);
                 }
             }
             block.sync();
-            let mut total = self.runs.get(0);
-            for warp in 1..runs / LANES {
-                total = op(total, self.runs.get(warp));
-            }
-            total
+            if is_halved { op(self.runs.get(0), self.runs.get(1)) } else { self.runs.get(0) }
         }
     }
 
@@ -101,13 +96,12 @@ impl<T: Item> Rake<T> {
             own.set([value]);
             block.sync();
             if block.warp_index() == 0 {
-                self.runs.set(thread, self.scan_runs::<true>(block, block.warp(), len, &op));
+                self.runs.set(thread, self.scan_runs::<true>(block, len, &op));
             }
             block.sync();
             (lower.get(), own.get(), self.runs.get(run.saturating_sub(1)), self.runs.get(LANES - 1))
         };
-        // With shorter runs, a reduction has the threads' slots elsewhere.
-        if len > Self::reduced_len(block) {
+        if Self::is_halved(block) {
             block.sync()
         } else {
             block.warp().sync()
@@ -120,13 +114,7 @@ impl<T: Item> Rake<T> {
     /// Combines this lane's run of `len` values with those of the lanes below. If it `SCANS`, it also
     /// scans the run in place.
     #[inline(always)]
-    fn scan_runs<const SCANS: bool>(
-        self,
-        block: Block,
-        rakers: Warp,
-        len: u32,
-        op: impl Fn(T, T) -> T,
-    ) -> T {
+    fn scan_runs<const SCANS: bool>(self, block: Block, len: u32, op: impl Fn(T, T) -> T) -> T {
         let first = block.thread() * len;
         let run = self.tile(len).run(Part { start: first, end: first + len });
         // Unrolled, a long run is loaded all at once, and its registers cost occupancy.
@@ -135,7 +123,7 @@ impl<T: Item> Rake<T> {
         } else {
             Self::fold::<SCANS, CHUNK>(run, len, SCANS && len > 16, &op)
         };
-        rakers.inclusive_scan(total, op)
+        block.warp().inclusive_scan(total, op)
     }
 
     /// Combines the `len` values of this lane's run, `N` at a time.
