@@ -49,7 +49,7 @@ impl<S: Pure<Item: PartialEq>, K: Sink<S::Item>, L: Sink<u64>> RunLengths<S, K, 
             let claim = tiling.claim(grid, len, prefetch)?;
             let mut packer = Packer::new(warp, memory, claim.part());
             stage::<_, N, ROWS>(warp, &heads, (claim.first, claim.part()), &mut packer);
-            warp.sync();
+            warp.sync_or_exit();
             let start = |rank| {
                 claim.first + u64::from(packer.kept_item(rank).wrapping_sub(claim.first as u16))
             };

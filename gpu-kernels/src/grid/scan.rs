@@ -127,13 +127,13 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
             let run = tile.run(claim.run());
 
             stage::<S, N, ROWS>(block.warp(), &self.source, part, &mut tile);
-            block.warp().sync();
+            block.warp().sync_or_exit();
             let (before_run, total) =
                 block.exclusive_scan_some(&mut tiling.storage, self.fold_run(run), op);
             let before_tile = claim.look_back::<false>(total, op);
             let prefix = merge(merge(self.init(), before_tile, op), before_run, op);
             self.scan_run(run, prefix, claim.is_last && claim.run().end == claim.filled);
-            block.warp().sync();
+            block.warp().sync_or_exit();
             drain(block.warp(), &self.sink, part, tile);
         }
         None

@@ -106,6 +106,17 @@ impl Warp {
         unsafe { arch::sync_warp(self.members) }
     }
 
+    /// A [`sync`](Self::sync) at which a full warp exits if any lane has. The barrier would not order
+    /// that lane's stores.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn sync_or_exit(self) {
+        self.sync();
+        if self.ballot(true) != u32::MAX {
+            arch::exit();
+        }
+    }
+
     /// Each lane's predicate, as one bit a lane.
     #[inline(always)]
     #[track_caller]

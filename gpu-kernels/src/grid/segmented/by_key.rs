@@ -54,7 +54,7 @@ impl<A: Item> Memory<A> {
             let mut tile =
                 Flagged { heads: claim.tile(self.heads), values: claim.tile(self.values) };
             stage::<_, N, ROWS>(block.warp(), source, (claim.first, claim.part()), &mut tile);
-            block.warp().sync();
+            block.warp().sync_or_exit();
             let own = scanner.fold_run(tile, claim.run());
             let (earlier_runs, total) =
                 block.exclusive_scan_some(&mut self.tiling.storage, own, |a, b| join(a, b, op));
@@ -120,7 +120,7 @@ where
                     scanner,
                     |_, _| (),
                 )?;
-                warp.sync();
+                warp.sync_or_exit();
                 drain(warp, &self.sink, (claim.first, claim.part()), tile.values);
             });
         }

@@ -192,7 +192,7 @@ where
             with_sizes!(N = Self::MEMORY.tiling.chunk_len, ROWS = Self::MEMORY.tiling.rows, {
                 let Scanned { tile, start, part, .. } = Self::MEMORY
                     .scan_tile::<N, ROWS, EXCLUSIVE>(grid, self.values, &self.offsets, scanner)?;
-                warp.sync();
+                warp.sync_or_exit();
                 drain(warp, &self.sink, (start.items, part), tile.values);
             });
         }
