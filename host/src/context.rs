@@ -25,6 +25,7 @@ impl Context {
         Ok(Arc::new(Self { ledger, backend, transfer_stream, transfers }))
     }
 
+    #[inline]
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -112,6 +113,7 @@ impl Allocation {
         Ok(Self { context: context.clone(), region, address: ledger.address(region) })
     }
 
+    #[inline]
     pub(crate) fn access(&self, address: u64, bytes: usize, mode: Mode) -> Access {
         Access { region: self.region, addresses: address..address + bytes as u64, mode }
     }

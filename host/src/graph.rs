@@ -111,8 +111,8 @@ impl Recording {
         Ok(())
     }
 
-    pub(crate) fn add_job<O: Item>(&mut self, job: ReadyJob) -> Result<Pending<O>> {
-        let result = self.add_result_and_job(size_of::<O::Wire>(), job)?;
+    pub(crate) fn add_job<O: Item>(&mut self, job: &ReadyJob) -> Result<Pending<O>> {
+        let result = self.add_result_and_job(size_of::<O::Wire>(), job.clone())?;
         Ok(Pending::new(&self.holds.context, &result))
     }
 
@@ -152,7 +152,10 @@ impl Recording {
                     steps.extend(job.scratch.map(Scratch::clearing));
                     let scratch = job.scratch.unwrap_or(scratch);
                     *record = Some(ledger.prepare(&mut job, scratch, true)?);
-                    steps.extend(job.dispatch.passes().map(|pass| Step::Launch(pass.into_owned())));
+                    job.dispatch.each_pass(|pass| {
+                        steps.push(Step::Launch(pass.clone()));
+                        Ok(())
+                    })?;
                 }
             }
         }

@@ -2,17 +2,16 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::offset_of;
 
-use smallvec::smallvec;
 use warpfold_kernels::entry::{self, Params, Program, Wire};
 use warpfold_kernels::op::{Item, MAX_ITEM_BYTES};
 
 use crate::arg::Bindings;
-use crate::backend::{self, Dispatch};
 use crate::code::{Code, Kernel};
+use crate::context::Context;
 use crate::error::catch_panic;
-use crate::ledger::{Mode, ReadyJob, Room, Scratch};
+use crate::ledger::{BoxedJob, Mode, ReadyJob, Room, Scratch};
 use crate::task::Uses;
 use crate::{Arg, Destination, Error, Result, SliceMut, Stream};
 
@@ -21,11 +20,10 @@ use crate::{Arg, Destination, Error, Result, SliceMut, Stream};
 /// It borrows its buffers until [`Stream::run`] or [`Recording::run`](crate::Recording::run) takes it.
 #[must_use = "a job does nothing until it is given to `run`"]
 pub struct Job<'a, O> {
-    dispatch: Result<Dispatch>,
-    bindings: Bindings<'a>,
-    result_parts: [u64; 2],
-    /// Which of the accesses is the caller's scratch.
-    scratch: Option<usize>,
+    /// An error is kept until the job is run, so that making one cannot fail.
+    launch: Result<BoxedJob, Box<Error>>,
+    context: Option<&'a Context>,
+    uses: Uses<'a>,
     output: PhantomData<O>,
 }
 
@@ -44,17 +42,39 @@ impl<'a, O: Item> Job<'a, O> {
     /// # Safety
     ///
     /// As for [`new`](Self::new), and `bindings` lists all that the plan touches through `wire`.
+    #[inline(always)]
     pub(crate) unsafe fn from_wire<P: Program<Output = O>>(
         code: Code,
-        bindings: Bindings<'a>,
+        mut bindings: Bindings<'a>,
         wire: Wire<'a, P>,
     ) -> Self {
-        Self {
-            dispatch: dispatch::<P>(code, wire),
-            bindings,
-            result_parts: [0; 2],
-            scratch: None,
-            output: PhantomData,
+        let launch = lay_out::<P>(code, wire).map_err(Box::new);
+        let mut job = Self { launch, context: None, uses: Uses::default(), output: PhantomData };
+        job.take_over(&mut bindings);
+        job
+    }
+
+    /// Adds an argument that the plan does not see.
+    fn bind<T>(&mut self, bind: impl FnOnce(&mut Bindings<'a>) -> T) -> T {
+        let mut bindings = Bindings::default();
+        (bindings.context, bindings.uses) = (self.context, self.take_uses());
+        let bound = bind(&mut bindings);
+        self.take_over(&mut bindings);
+        bound
+    }
+
+    #[inline]
+    fn take_over(&mut self, bindings: &mut Bindings<'a>) {
+        self.context = bindings.context;
+        if !bindings.uses.is_empty() {
+            self.uses = std::mem::take(&mut bindings.uses);
+        }
+        match (&bindings.error, &mut self.launch) {
+            (Some(error), launch) => *launch = Err(error.clone().into()),
+            (None, Ok(job)) => {
+                bindings.accesses.iter().for_each(|it| job.accesses.push(it.clone()))
+            }
+            (None, Err(_)) => {}
         }
     }
 
@@ -72,15 +92,18 @@ impl<'a, O: Item> Job<'a, O> {
     /// # Ok::<(), warpfold::Error>(())
     /// ```
     pub fn write_to(mut self, destination: impl Destination<'a, O>) -> Self {
-        self.result_parts = destination.bind(&mut self.bindings);
+        let parts = self.bind(|bindings| destination.bind(bindings));
+        if let Ok(job) = &mut self.launch {
+            job.result_parts = parts;
+        }
         self
     }
 
     /// The bytes that [`with_scratch`](Self::with_scratch) needs. They depend on the plan and its
     /// lengths alone, and do not fall as lengths grow.
     pub fn scratch_bytes(&self) -> Result<usize> {
-        let dispatch = self.dispatch.as_ref().map_err(Error::clone)?;
-        Ok(Room::for_job(dispatch).unaligned_bytes())
+        let job = self.launch.as_ref().map_err(|error| Error::clone(error))?;
+        Ok(Room::for_job(&job.dispatch).unaligned_bytes())
     }
 
     /// Works in the caller's memory instead of the stream's scratch. It may hold any bytes and have
@@ -96,32 +119,35 @@ impl<'a, O: Item> Job<'a, O> {
     /// # Ok::<(), warpfold::Error>(())
     /// ```
     pub fn with_scratch(mut self, scratch: impl Into<SliceMut<'a, u8>>) -> Self {
-        self.scratch = Some(self.bindings.accesses.len());
-        self.bindings.slice(scratch.into().into_slice(), Mode::Write);
+        let memory = scratch.into().into_slice();
+        self.bind(|bindings| bindings.slice(memory, Mode::Write));
+        if let Ok(job) = &mut self.launch {
+            match Scratch::within(&memory.access(Mode::Write), Room::for_job(&job.dispatch)) {
+                Ok(scratch) => job.scratch = Some(scratch),
+                Err(error) => self.launch = Err(error.into()),
+            }
+        }
         self
     }
 
     /// The logical data among the arguments, which the caller now answers for.
     pub(crate) fn take_uses(&mut self) -> Uses<'a> {
-        std::mem::take(&mut self.bindings.uses)
+        std::mem::take(&mut self.uses)
     }
 
-    pub(crate) fn ready_for(self, stream: &Stream) -> Result<ReadyJob> {
-        let Bindings { accesses, context, uses, error } = self.bindings;
-        error.map_or(Ok(()), Err)?;
-        uses.check_none()?;
-        context.map_or(Ok(()), |context| stream.check_device(context))?;
-        let dispatch = self.dispatch?;
-        let room = Room::for_job(&dispatch);
-        let scratch =
-            self.scratch.map(|index| Scratch::within(&accesses[index], room)).transpose()?;
-        stream.context().backend.load(&dispatch)?;
-        Ok(ReadyJob { dispatch, accesses, result_parts: self.result_parts, scratch, task: None })
+    /// Makes the host's checks, and loads the kernel.
+    pub(crate) fn ready_for(&mut self, stream: &Stream) -> Result<&mut ReadyJob> {
+        let job = self.launch.as_mut().map_err(|error| Error::clone(error))?;
+        self.uses.check_none()?;
+        self.context.map_or(Ok(()), |context| stream.check_device(context))?;
+        job.dispatch.function = stream.context().backend.load(&job.dispatch)?;
+        Ok(job)
     }
 }
 
 /// Builds the plan on the host, to learn its shape, and lays out the kernel's parameter.
-fn dispatch<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<Dispatch> {
+#[inline(always)]
+fn lay_out<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<BoxedJob> {
     const {
         assert!(
             size_of::<Params<Wire<'a, P>>>() <= 4096,
@@ -142,14 +168,18 @@ fn dispatch<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<Dispatch> {
         geometry.grid = [1; 3];
         blueprint.shape.passes.first_blocks = 1;
     }
-    let mut params: backend::Params =
-        smallvec![MaybeUninit::uninit(); size_of::<Params<Wire<'a, P>>>() / 8];
-    // SAFETY: the words have room for the parameter.
+    let mut job = BoxedJob::new(Kernel::of::<P>(code), blueprint);
+    let (params, words) = (&mut job.dispatch.params, size_of::<Params<Wire<'a, P>>>() / 8);
+    if words > params.inline_size() {
+        params.grow(words);
+    }
+    // SAFETY: there is room for the words, which need no value, and so for the parameter.
     unsafe {
+        params.set_len(words);
         let args = params.as_mut_ptr().byte_add(offset_of!(Params<Wire<'a, P>>, args));
         args.cast::<Wire<'a, P>>().write_unaligned(wire);
     }
-    Ok(Dispatch { kernel: Kernel::of::<P>(code), blueprint, params })
+    Ok(job)
 }
 
 impl<O> fmt::Debug for Job<'_, O> {

@@ -75,9 +75,10 @@ impl Stream {
     /// The error here is one that the host can see, such as unequal lengths; nothing has then been
     /// touched. A failure on the device comes from whatever later depends on the job.
     pub fn run<'a, O: Item>(&self, job: impl Into<Job<'a, O>>) -> Result<Pending<O>> {
-        let mut job = job.into().ready_for(self)?;
+        let mut job = job.into();
+        let job = job.ready_for(self)?;
         match self.capture()? {
-            None => self.launch(&mut job),
+            None => self.launch(job),
             Some(capture) => self.add_to_capture(capture, |recording| recording.add_job(job)),
         }
     }

@@ -5,12 +5,12 @@ pub(crate) mod cuda;
 #[cfg(feature = "sim")]
 pub(crate) mod sim;
 
-use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use smallvec::SmallVec;
 use warpfold_kernels::entry::{Blueprint, Launch};
+use warpfold_kernels::grid::Geometry;
 
 use crate::Result;
 use crate::code::Kernel;
@@ -25,25 +25,27 @@ pub(crate) struct Dispatch {
     pub(crate) kernel: Kernel,
     pub(crate) blueprint: Blueprint,
     pub(crate) params: Params,
+    pub(crate) pass: u32,
+    /// What [`Backend::load`] has returned for it.
+    pub(crate) function: usize,
 }
 
 /// The bytes of a kernel's `Params`.
 pub(crate) type Params = SmallVec<[MaybeUninit<u64>; 32]>;
 
 impl Dispatch {
-    /// The launch of each pass.
-    pub(crate) fn passes(&self) -> impl Iterator<Item = Cow<'_, Self>> {
-        let shape = &self.blueprint.shape;
-        (0..shape.passes.count).map(move |pass| {
-            let mut one = Cow::Borrowed(self);
-            if pass > 0 || shape.geometry_of(0) != shape.geometry {
-                let Self { blueprint, params, .. } = one.to_mut();
-                blueprint.shape.geometry = shape.geometry_of(pass);
-                // SAFETY: `Params` starts with a `Launch`.
-                unsafe { (*params.as_mut_ptr().cast::<Launch>()).pass = pass };
-            }
-            one
+    /// Becomes the launch of each pass in turn.
+    pub(crate) fn each_pass(&mut self, mut launch: impl FnMut(&Self) -> Result<()>) -> Result<()> {
+        (0..self.blueprint.shape.passes.count).try_for_each(|pass| {
+            self.pass = pass;
+            // SAFETY: `Params` starts with a `Launch`.
+            unsafe { (*self.params.as_mut_ptr().cast::<Launch>()).pass = pass };
+            launch(self)
         })
+    }
+
+    pub(crate) fn geometry(&self) -> Geometry {
+        self.blueprint.shape.geometry_of(self.pass)
     }
 
     pub(crate) fn set_launch(&mut self, launch: Launch) {
@@ -91,8 +93,8 @@ pub(crate) trait Backend: Send + Sync {
 
     unsafe fn copy(&self, stream: RawStream, from: u64, to: u64, bytes: usize) -> Result<()>;
 
-    /// Does the slow work of a kernel's first launch, so that it need not be done under a lock.
-    fn load(&self, dispatch: &Dispatch) -> Result<()>;
+    /// The back end's name for a kernel. The first call for each is slow, so it is made under no lock.
+    fn load(&self, dispatch: &Dispatch) -> Result<usize>;
 
     /// With `may_overlap`, the kernel can start before the one ahead of it has ended.
     unsafe fn launch(

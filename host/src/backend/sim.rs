@@ -5,7 +5,6 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use warpfold_kernels::fault::raise_panic;
-use warpfold_kernels::grid::Shape;
 use warpfold_sim::{Config, Event, Launch, Machine, Work};
 
 use super::{Backend, Dispatch, RawStream, Replay, Sharing, Step};
@@ -76,18 +75,18 @@ impl Backend for Simulator {
         unsafe { self.enqueue(stream, Work::Copy { from: from as _, to: to as _, bytes }) }
     }
 
-    fn load(&self, _: &Dispatch) -> Result<()> {
-        Ok(())
+    fn load(&self, _: &Dispatch) -> Result<usize> {
+        Ok(0)
     }
 
     unsafe fn launch(&self, stream: RawStream, dispatch: &Dispatch, _: bool) -> Result<()> {
-        let Dispatch { kernel, blueprint, params } = dispatch.clone();
+        let Dispatch { kernel, blueprint, params, .. } = dispatch.clone();
         let simulate = kernel.simulate.expect("the `sim` feature is on");
-        let Shape { geometry, shared_bytes, .. } = blueprint.shape;
+        let geometry = dispatch.geometry();
         let launch = Launch {
             blocks: geometry.blocks().try_into().map_err(|_| Error::TooLong)?,
             threads: geometry.threads(),
-            shared_bytes,
+            shared_bytes: blueprint.shape.shared_bytes,
             // SAFETY: the launch follows the blueprint of these parameters.
             kernel: Arc::new(move || unsafe { simulate(params.as_ptr().cast()) }),
             // SAFETY: called in a thread of that kernel.

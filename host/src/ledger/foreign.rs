@@ -130,9 +130,11 @@ impl Ledger {
     /// The failure of a captured graph that writes these bytes.
     #[inline]
     pub(super) fn captured_failure(&self, access: &Access) -> Option<Error> {
-        if !self.regions[access.region].is_captured {
-            return None;
-        }
+        if self.regions[access.region].is_captured { self.search_captures(access) } else { None }
+    }
+
+    #[cold]
+    fn search_captures(&self, access: &Access) -> Option<Error> {
         let overlaps = |write: &Access| {
             write.region == access.region
                 && write.addresses.start < access.addresses.end

@@ -18,14 +18,19 @@ pub(super) struct Write {
 pub(super) struct History(Vec<Write>);
 
 impl History {
+    #[inline]
     fn overlapping(&self, addresses: &Range<u64>) -> Range<usize> {
         if addresses.is_empty() {
             return 0..0;
+        }
+        if self.0.last().is_none_or(|last| last.addresses.end <= addresses.start) {
+            return self.0.len()..self.0.len();
         }
         let first = self.0.partition_point(|write| write.addresses.end <= addresses.start);
         first..self.0.partition_point(|write| write.addresses.start < addresses.end)
     }
 
+    #[inline]
     pub(super) fn writes_to(&self, addresses: &Range<u64>) -> &[Write] {
         &self.0[self.overlapping(addresses)]
     }
@@ -34,11 +39,30 @@ impl History {
         &mut self.0
     }
 
-    /// Drops the writes that have succeeded, if the next would otherwise need more memory.
-    pub(super) fn make_room(&mut self, is_settled: impl Fn(Mark) -> bool) {
+    /// Notes a write by the work at `mark`. Earlier writes that have succeeded make room for it.
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        addresses: &Range<u64>,
+        mark: Mark,
+        is_settled: impl Fn(Mark) -> bool,
+    ) {
+        if addresses.is_empty() {
+            return;
+        }
+        let has_succeeded = |write: &Write| write.failure.is_none() && is_settled(write.mark);
         if self.0.len() + 2 > self.0.capacity() {
-            self.0.retain(|write| write.failure.is_some() || !is_settled(write.mark));
+            self.0.retain(|write| !has_succeeded(write));
             self.0.reserve(self.0.len() + 2);
+        }
+        let overlapping = self.overlapping(addresses);
+        let new = || Write { addresses: addresses.clone(), mark, failure: None };
+        // Most writes need not move or cut any other.
+        match self.0.get_mut(overlapping.start) {
+            None => self.0.push(new()),
+            Some(old) if old.addresses == *addresses => (old.mark, old.failure) = (mark, None),
+            Some(old) if overlapping.len() <= 1 && has_succeeded(old) => *old = new(),
+            Some(_) => self.replace(addresses, Some((mark, None))),
         }
     }
 
@@ -69,7 +93,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_byte_has_its_last_writer() {
+    fn each_byte_has_its_last_writer_until_that_has_succeeded() {
         let mut random = fastrand::Rng::with_seed(1);
         let (mut history, mut writers) = (History::default(), [None; 40]);
         for step in 0..2000 {
@@ -77,12 +101,19 @@ mod tests {
             let end = random.usize(start..=40.min(start + 12));
             let writer = random.bool().then_some(step);
             writers[start..end].fill(writer);
-            let by = writer.map(|step| (Mark { stream: 0, step }, None));
-            history.replace(&(start as u64..end as u64), by);
+            let (addresses, is_recent) = (start as u64..end as u64, |old: &u64| old + 10 > step);
+            match writer {
+                Some(step) => {
+                    history.add(&addresses, Mark { stream: 0, step }, |old| !is_recent(&old.step));
+                }
+                None => history.replace(&addresses, None),
+            }
             for (byte, writer) in (0..).zip(writers) {
                 let found =
                     history.writes_to(&(byte..byte + 1)).iter().map(|write| write.mark.step);
-                assert_eq!(found.collect::<Vec<_>>(), Vec::from_iter(writer));
+                let found: Vec<_> = found.collect();
+                let is_forgotten = found.is_empty() && writer.filter(is_recent).is_none();
+                assert!(is_forgotten || found == writer.as_slice(), "{found:?}, not {writer:?}");
             }
         }
     }

@@ -8,8 +8,10 @@ mod foreign;
 mod history;
 mod launch;
 mod outcome;
+mod ready;
 mod region;
 mod report;
+mod scratch;
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -19,11 +21,13 @@ use slab::Slab;
 use smallvec::SmallVec;
 
 use self::foreign::{Capture, Detour};
-pub(crate) use self::launch::{JobRecord, ReadyJob, Room, Scratch, TaskName};
+pub(crate) use self::launch::{JobRecord, TaskName};
 pub(crate) use self::outcome::Poll;
+pub(crate) use self::ready::{BoxedJob, ReadyJob};
 use self::region::{Region, Tenure};
 use self::report::ReportPool;
 pub(crate) use self::report::Reported;
+pub(crate) use self::scratch::{Room, Scratch};
 use crate::backend::{Backend, RawStream};
 use crate::{Error, Result};
 
@@ -226,11 +230,20 @@ impl Ledger {
     }
 
     /// Notes work that has been [ordered](Self::order) and enqueued.
+    #[inline]
     pub(crate) fn enter(&mut self, stream: usize, accesses: &[Access], job: Option<JobRecord>) {
         let mark = self.next_step(stream);
-        let mut entry = Entry { step: mark.step, parents: SmallVec::new(), failure: None, job };
+        let entry = Entry { step: mark.step, parents: SmallVec::new(), failure: None, job };
+        self.timelines[stream].entries.push_back(entry);
+        self.link(mark, accesses);
+    }
+
+    /// Ties the newest entry to the work that wrote what it reads, and notes its accesses.
+    fn link(&mut self, mark: Mark, accesses: &[Access]) {
         for access in accesses.iter().filter(|access| access.mode != Mode::Write) {
-            if let Some(failure) = self.captured_failure(access) {
+            let captured = self.captured_failure(access);
+            let entry = self.timelines[mark.stream].entries.back_mut().expect("it was just added");
+            if let Some(failure) = captured {
                 entry.failure.get_or_insert(failure.into());
             }
             for write in self.regions[access.region].history.writes_to(&access.addresses) {
@@ -245,7 +258,6 @@ impl Ledger {
             let is_settled = |mark: Mark| timelines[mark.stream].has_settled(mark.step);
             self.regions[access.region].note(access, mark, is_settled);
         }
-        self.timelines[stream].entries.push_back(entry);
     }
 
     fn next_step(&mut self, stream: usize) -> Mark {

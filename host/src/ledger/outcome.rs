@@ -20,8 +20,8 @@ impl Ledger {
         let stream = mark.stream;
         while !self.timelines[stream].has_settled(mark.step) {
             // Its parents are done, since it waited for them, and may have a failure to hand down.
-            for parent in self.timelines[stream].entries[0].parents.clone() {
-                self.finish(parent);
+            for index in 0..self.timelines[stream].entries[0].parents.len() {
+                self.finish(self.timelines[stream].entries[0].parents[index]);
             }
             let Entry { step, mut failure, job, .. } =
                 self.timelines[stream].entries.pop_front().expect("the step is not settled");

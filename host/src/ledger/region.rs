@@ -45,16 +45,20 @@ impl Region {
         reads.iter().copied().chain([self.last_write])
     }
 
+    #[inline]
     pub(super) fn note(&mut self, access: &Access, mark: Mark, is_settled: impl Fn(Mark) -> bool) {
         if access.mode == Mode::Read {
-            self.reads.retain(|read| read.stream != mark.stream);
-            self.reads.push(mark);
+            if let Some(last) = self.reads.last_mut().filter(|last| last.stream == mark.stream) {
+                *last = mark;
+            } else {
+                self.reads.retain(|read| read.stream != mark.stream);
+                self.reads.push(mark);
+            }
             return;
         }
         (self.last_write, self.reported) = (mark, None);
         self.reads.clear();
-        self.history.make_room(is_settled);
-        self.history.replace(&access.addresses, Some((mark, None)));
+        self.history.add(&access.addresses, mark, is_settled);
     }
 }
 

@@ -55,8 +55,9 @@ impl ReportSlot {
         unsafe { &*(&raw const (*self.as_ptr()).result).cast() }
     }
 
-    pub(super) fn clear(&self) {
-        for word in self.words().iter().chain([self.code()]) {
+    /// Undoes the report of a job whose result has `len` words, and dirties no other cache line.
+    pub(super) fn clear(&self, len: usize) {
+        for word in self.words()[..len].iter().chain(self.has_failed().then(|| self.code())) {
             word.store(0, Ordering::Relaxed);
         }
     }
@@ -95,34 +96,58 @@ impl ReportSlot {
     }
 }
 
+/// Reports are cleared this many at a time. The GPU's writes have taken them out of the host's
+/// cache, and so the misses overlap.
+const CLEARED_AT_ONCE: usize = 32;
+
 /// The reports that no job or graph uses.
 #[derive(Default)]
 pub(super) struct ReportPool {
-    free: VecDeque<Arc<ReportSlot>>,
+    /// Each with the words of its last result, the longest unused first.
+    free: VecDeque<(Arc<ReportSlot>, usize)>,
+    /// How many of the first are cleared.
+    cleared: usize,
     total: usize,
 }
 
 impl ReportPool {
     /// A cleared report.
+    #[inline]
     pub(super) fn take(&mut self, backend: &dyn Backend) -> Result<Arc<ReportSlot>> {
-        if self.free.is_empty() {
-            // Pinning is slow, so the pool grows in few steps.
-            let count = (self.total * 7).clamp(64, 8192);
-            let first = backend.allocate_pinned(count * size_of::<Report>())?.cast::<Report>();
-            // SAFETY: inside the allocation, which is aligned to more than a report is.
-            let slots = (0..count).map(|index| ReportSlot(unsafe { first.add(index) }));
-            self.free.extend(slots.map(Arc::new));
-            self.total += count;
+        if self.cleared == 0 {
+            self.clear_some(backend)?;
         }
-        let slot = self.free.pop_front().expect("the pool was just filled");
-        slot.clear();
-        Ok(slot)
+        self.cleared -= 1;
+        Ok(self.free.pop_front().expect("a report is cleared").0)
+    }
+
+    fn clear_some(&mut self, backend: &dyn Backend) -> Result<()> {
+        if self.free.is_empty() {
+            self.grow(backend)?;
+        }
+        self.cleared = self.free.len().min(CLEARED_AT_ONCE);
+        self.free.range(..self.cleared).for_each(|(slot, words)| slot.clear(*words));
+        Ok(())
+    }
+
+    #[cold]
+    fn grow(&mut self, backend: &dyn Backend) -> Result<()> {
+        // Pinning is slow, so the pool grows in few steps.
+        let count = (self.total * 7).clamp(64, 8192);
+        let first = backend.allocate_pinned(count * size_of::<Report>())?.cast::<Report>();
+        // SAFETY: inside the allocation, which is aligned to more than a report is.
+        unsafe {
+            first.write_bytes(0, count);
+            self.free.extend((0..count).map(|index| (Arc::new(ReportSlot(first.add(index))), 0)));
+        }
+        self.total += count;
+        Ok(())
     }
 
     /// Takes a report back once its last user is done with it.
-    pub(super) fn give_back(&mut self, slot: Arc<ReportSlot>) {
+    pub(super) fn give_back(&mut self, slot: Arc<ReportSlot>, result_words: usize) {
         if Arc::strong_count(&slot) == 1 {
-            self.free.push_back(slot);
+            self.free.push_back((slot, result_words));
         }
     }
 }

@@ -120,6 +120,11 @@ impl<'t> Uses<'t> {
         Slice::whole(memory, datum.len)
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
     /// Fails a job that has logical data and is no task.
     #[inline]
     pub(crate) fn check_none(&self) -> Result<()> {

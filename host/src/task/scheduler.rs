@@ -123,13 +123,13 @@ impl<'env> Scheduler<'env> {
     ) -> Result<Pending<O>> {
         let uses = job.take_uses();
         self.submit(data, (name, Side::Device), &uses, |this, task| {
-            let mut job = job.ready_for(&this.streams[0])?;
+            let job = job.ready_for(&this.streams[0])?;
             job.task = Some(task);
             let unnamed = this.trace.is_some().then(|| job.accesses.clone());
             let stream = this.acquire(data, &uses, &job.accesses)?;
             let result: Pending<O> = match &mut this.recording {
                 Some(recording) => recording.add_job(job)?,
-                None => this.streams[stream].launch(&mut job)?,
+                None => this.streams[stream].launch(job)?,
             };
             if let (Some(trace), Some(accesses)) = (&mut this.trace, unnamed) {
                 let is_named =

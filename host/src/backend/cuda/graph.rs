@@ -115,13 +115,13 @@ impl Cuda {
         unsafe {
             match *step {
                 Step::Launch(ref dispatch) => {
-                    let (shape, size) = (dispatch.blueprint.shape, size_of_val(&*dispatch.params));
+                    let (geometry, size) = (dispatch.geometry(), size_of_val(&*dispatch.params));
                     let extra = parameter(dispatch, &size);
                     let node = KernelNode {
-                        function: self.function(dispatch)?,
-                        grid: shape.geometry.grid,
-                        block: shape.geometry.block,
-                        shared_bytes: shape.shared_bytes,
+                        function: Handle(dispatch.function),
+                        grid: geometry.grid,
+                        block: geometry.block,
+                        shared_bytes: dispatch.blueprint.shape.shared_bytes,
                         params: ptr::null(),
                         extra: extra.as_ptr(),
                     };

@@ -7,12 +7,13 @@ mod sharing;
 
 use std::any::TypeId;
 use std::ffi::CStr;
+use std::hash::BuildHasher;
 use std::ptr::{self, NonNull};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use cust::device::{Device, DeviceAttribute};
 use cust::error::CudaResult;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use warpfold_kernels::grid::Shape;
 
 use self::driver::{Handle, LaunchConfig, LaunchKernel, PoolProperties, PrimaryContext, call};
@@ -27,6 +28,7 @@ const KEPT_SHARE: u64 = 8;
 const BLOCK_REGISTERS: u32 = 1 << 16;
 const THREAD_REGISTERS: u32 = 255;
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
+const SHORTCUTS: usize = 1024;
 
 pub(crate) struct Cuda {
     context: Arc<PrimaryContext>,
@@ -41,6 +43,8 @@ pub(crate) struct Cuda {
     /// Carries each wait between two streams; a wait takes the event as it is at that moment.
     order_event: Mutex<Handle>,
     owned: Mutex<Owned>,
+    /// The first function with each hash, which a launch finds without a lock.
+    shortcuts: Box<[OnceLock<(Variant, Handle)>]>,
 }
 
 /// A kernel, compiled so that blocks of some size can be launched.
@@ -135,6 +139,7 @@ impl Cuda {
                 pool,
                 order_event: Mutex::new(call!(cuEventCreate(_, driver::EVENT_DISABLE_TIMING))?),
                 owned: Mutex::default(),
+                shortcuts: vec![OnceLock::new(); SHORTCUTS].into(),
             })
         })
     }
@@ -160,6 +165,20 @@ impl Cuda {
     /// The kernel's function, which the driver compiles on first use.
     fn function(&self, dispatch: &Dispatch) -> Result<Handle> {
         let variant = self.variant(dispatch)?;
+        let shortcut =
+            &self.shortcuts[FxBuildHasher.hash_one(variant.program) as usize % SHORTCUTS];
+        match shortcut.get() {
+            Some(&(known, function)) if known == variant => Ok(function),
+            _ => {
+                let function = self.find_or_compile(dispatch, variant)?;
+                _ = shortcut.set((variant, function));
+                Ok(function)
+            }
+        }
+    }
+
+    #[cold]
+    fn find_or_compile(&self, dispatch: &Dispatch, variant: Variant) -> Result<Handle> {
         if let Some(&(_, function)) = lock(&self.owned).kernels.get(&variant) {
             return Ok(function);
         }
@@ -187,11 +206,11 @@ impl Cuda {
     ///
     /// As for [`Backend::launch`], with the context current.
     unsafe fn enqueue(&self, stream: Handle, dispatch: &Dispatch, may_overlap: bool) -> Result<()> {
-        let shape = dispatch.blueprint.shape;
+        let geometry = dispatch.geometry();
         let config = LaunchConfig {
-            grid: shape.geometry.grid,
-            block: shape.geometry.block,
-            shared_bytes: shape.shared_bytes,
+            grid: geometry.grid,
+            block: geometry.block,
+            shared_bytes: dispatch.blueprint.shape.shared_bytes,
             stream,
             attributes: &driver::DEPENDENT_LAUNCH,
             // Only the Hopper build waits for the kernel ahead of it.
@@ -199,7 +218,7 @@ impl Cuda {
         };
         let size = size_of_val(&*dispatch.params);
         let extra = parameter(dispatch, &size);
-        let function = self.function(dispatch)?;
+        let function = Handle(dispatch.function);
         // SAFETY: the caller's promise; the driver copies the parameter before it returns.
         let code = unsafe { (self.launch_kernel)(&config, function, ptr::null(), extra.as_ptr()) };
         driver::check("cuLaunchKernelEx", code)
@@ -284,8 +303,8 @@ impl Backend for Cuda {
         self.context.enter(|| unsafe { call!(cuMemcpyAsync(to, from, bytes, Handle(stream.0))) })
     }
 
-    fn load(&self, dispatch: &Dispatch) -> Result<()> {
-        self.function(dispatch).map(drop)
+    fn load(&self, dispatch: &Dispatch) -> Result<usize> {
+        self.function(dispatch).map(|function| function.0)
     }
 
     unsafe fn launch(
