@@ -26,8 +26,10 @@ pub(crate) struct ReadyJob {
 /// The most boxes that a thread keeps.
 const MAX_SPARE_BOXES: usize = 64;
 
+type EmptyBox = Box<MaybeUninit<ReadyJob>>;
+
 thread_local! {
-    static SPARE_BOXES: RefCell<Vec<Box<MaybeUninit<ReadyJob>>>> = const { RefCell::new(Vec::new()) };
+    static SPARE_BOXES: RefCell<Vec<EmptyBox>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A job in a box that the thread uses again. Moving one by value costs as much as the rest of the
