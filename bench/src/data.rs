@@ -31,6 +31,10 @@ pub(crate) enum Sequence {
     /// Runs of equal items, of geometric length with a mean of 16.
     Runs,
     Constant,
+    /// Half the items are equal, and half of the rest, and so on.
+    Skewed,
+    /// Integers from one to three, whose sums fit.
+    Small,
 }
 
 /// A sequence from some index on. Any item can be computed alone, so the host keeps no array.
@@ -53,6 +57,8 @@ impl<T: Sample> Items<T> {
             Sequence::RarelyOdd => random_bits(first) & !1 | 2 | one_in(100),
             Sequence::Runs => random_bits(run_start(first / 2)),
             Sequence::Constant => random_bits(0),
+            Sequence::Skewed => random_bits(random_bits(first).leading_zeros().into()),
+            Sequence::Small => random_bits(first) % 4,
         })
     }
 }
@@ -91,28 +97,35 @@ impl Array {
     }
 }
 
-/// Windows of `n` items over an array of `span`. Both are powers of two, unless they are equal.
+/// Windows of `n` items, which start among the `span` items that follow the first `skew`. The span is
+/// a power of two, unless it is `n`. With an odd `n`, the windows take every alignment in turn.
 #[derive(Clone, Copy)]
 struct Rotation {
     n: usize,
     span: usize,
+    skew: usize,
 }
 
 impl Rotation {
     /// Every call uses all `len` items.
     fn whole(len: usize) -> Self {
-        Self { n: len, span: len }
+        Self { n: len, span: len, skew: 0 }
+    }
+
+    /// The items that hold every window.
+    fn len(self) -> usize {
+        self.skew + self.span + if self.span.is_multiple_of(self.n) { 0 } else { self.n }
     }
 
     fn window(self, call: u64) -> Range<usize> {
         let start =
             if self.n == self.span { 0 } else { (call as usize * self.n) & (self.span - 1) };
-        start..start + self.n
+        self.skew + start..self.skew + start + self.n
     }
 
     fn array<T: Element>(self, buffer: &Buffer<T>) -> Array {
-        let width = size_of::<T>() as u64;
-        Array { address: buffer.as_device_ptr(), width, span: self.span as u64 }
+        let address = buffer.slice(self.skew..).as_device_ptr();
+        Array { address, width: size_of::<T>() as u64, span: self.span as u64 }
     }
 }
 
@@ -164,6 +177,9 @@ pub struct Data {
     pub(crate) stream: Stream,
     /// The size of the cell that is being prepared.
     pub(crate) n: usize,
+    /// What a cell gets when it asks for [`Sequence::First`].
+    pub(crate) first: Sequence,
+    seed: u32,
     /// The least that an array rotates over: several times any L2 cache.
     rotation_bytes: usize,
     inputs: HashMap<(TypeId, Sequence), Rc<dyn Any>>,
@@ -176,31 +192,41 @@ impl Data {
     }
 
     pub(crate) fn rotating_over(rotation_bytes: usize, stream: &Stream) -> Self {
-        Self { stream: stream.clone(), n: 0, rotation_bytes, inputs: HashMap::new() }
+        let (stream, inputs) = (stream.clone(), HashMap::new());
+        Self { stream, n: 0, first: Sequence::First, seed: 0, rotation_bytes, inputs }
+    }
+
+    /// Other random items.
+    pub fn with_seed(self, seed: u32) -> Self {
+        Self { seed, inputs: HashMap::new(), ..self }
     }
 
     /// An input, and the items that the checked call reads from it.
     pub(crate) fn input<T: Sample>(&mut self, sequence: Sequence) -> Result<(Input<T>, Items<T>)> {
         let rotation = self.rotation::<T>();
-        let items = Items { sequence, start: 0, item: PhantomData };
+        let sequence = if sequence == Sequence::First { self.first } else { sequence };
+        let items = Items { sequence, start: (self.seed as usize) << 28, item: PhantomData };
         let key = (TypeId::of::<T>(), sequence);
         let kept = self.inputs.get(&key).and_then(|kept| kept.clone().downcast::<Buffer<T>>().ok());
-        let buffer = match kept.filter(|buffer| buffer.len() >= rotation.span) {
+        let buffer = match kept.filter(|buffer| buffer.len() >= rotation.len()) {
             Some(buffer) => buffer,
-            None => Rc::new(self.upload(items, rotation.span)?),
+            None => Rc::new(self.upload(items, rotation.len())?),
         };
         self.inputs.insert(key, buffer.clone());
-        let checked = Items { start: rotation.window(CHECKED_CALL).start, ..items };
+        let checked = Items { start: items.start + rotation.window(CHECKED_CALL).start, ..items };
         Ok((Input { buffer, rotation }, checked))
     }
 
     pub(crate) fn output<T: Sample>(&self) -> Result<Output<T>> {
-        let rotation = self.rotation::<T>();
-        Ok(Output { buffer: self.stream.zeros(rotation.span)?, rotation })
+        // In the sweep, an output is seldom aligned as its input is.
+        let skew =
+            if self.n.is_power_of_two() { 0 } else { random_bits(self.n as u64) as usize % 16 };
+        let rotation = Rotation { skew, ..self.rotation::<T>() };
+        Ok(Output { buffer: self.stream.zeros(rotation.len())?, rotation })
     }
 
     /// An input of which every call reads all.
-    pub(crate) fn whole_input<T: Sample>(&self, items: &[T]) -> Result<Input<T>> {
+    pub(crate) fn whole_input<T: Element>(&self, items: &[T]) -> Result<Input<T>> {
         let buffer = Rc::new(self.stream.upload(items)?);
         Ok(Input { buffer, rotation: Rotation::whole(items.len()) })
     }
@@ -211,9 +237,10 @@ impl Data {
     }
 
     fn rotation<T>(&self) -> Rotation {
-        assert!(self.n.is_power_of_two());
         let span = self.rotation_bytes.div_ceil(size_of::<T>()).next_power_of_two();
-        Rotation { n: self.n, span: span.max(self.n) }
+        // A window that is too large for the cache moves only to change its alignment.
+        let least = if self.n.is_power_of_two() { self.n } else { 16 };
+        Rotation { n: self.n, span: if self.n < span { span } else { least }, skew: 0 }
     }
 
     fn upload<T: Sample>(&self, items: Items<T>, len: usize) -> Result<Buffer<T>> {

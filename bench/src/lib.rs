@@ -3,12 +3,13 @@
 
 mod cells;
 mod data;
+mod examples;
 mod listing;
 mod reference;
-pub mod report;
 mod sample;
 mod work;
 
-pub use cells::{Cell, Family};
+pub use cells::{Cell, Family, Probe};
 pub use data::{Array, CHECKED_CALL, Data};
+pub use examples::{EXAMPLES, Example};
 pub use work::{Arrays, Place, Queue, Work};

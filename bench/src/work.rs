@@ -1,11 +1,13 @@
 //! What a cell does at one size, behind one interface for reductions and for array outputs.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use warpfold::kernels::op::Item;
 use warpfold::prelude::*;
+use warpfold::task::Tasks;
 use warpfold::{Graph, Job, Recording, Slice};
 
 use crate::data::{Array, Data, Input, Output, PIECE};
@@ -62,18 +64,21 @@ impl Arrays {
 }
 
 /// What a job is given to.
-pub enum Queue<'a> {
+pub enum Queue<'a, 'env> {
     /// It runs at once.
     Stream(&'a Stream),
     /// It becomes part of a graph.
     Recording(&'a mut Recording),
+    /// It runs as a task.
+    Tasks(&'a Tasks<'env>),
 }
 
-impl Queue<'_> {
+impl Queue<'_, '_> {
     pub(crate) fn run<O: Item>(self, job: Job<'_, O>) -> warpfold::Result<()> {
         match self {
             Self::Stream(stream) => stream.run(job).map(drop),
             Self::Recording(recording) => recording.run(job).map(drop),
+            Self::Tasks(tasks) => tasks.run("cell", job).map(drop),
         }
     }
 }
@@ -103,6 +108,17 @@ pub trait Work {
     /// Makes `calls` without waiting.
     fn enqueue(&mut self, stream: &Stream, calls: Range<u64>) -> Result<()> {
         Ok(calls.into_iter().try_for_each(|call| self.submit(Queue::Stream(stream), call))?)
+    }
+
+    /// Makes `calls` as tasks, and gives the time until they are done. The call before them warms up.
+    fn time_as_tasks(&mut self, gpu: &Device, calls: Range<u64>) -> Result<Duration> {
+        Ok(gpu.tasks(Schedule::Streams, |tasks| {
+            self.submit(Queue::Tasks(tasks), calls.start.saturating_sub(1))?;
+            tasks.wait()?;
+            let start = Instant::now();
+            calls.into_iter().try_for_each(|call| self.submit(Queue::Tasks(tasks), call))?;
+            tasks.wait().map(|()| start.elapsed())
+        })?)
     }
 
     /// Records `calls` as a graph.

@@ -4,8 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::Location;
 use std::process::ExitCode;
 
+use clap::Parser;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
+use crate::options::{Options, is_brief, setting};
+use crate::sanitize;
 use crate::way::{Device, Way};
 
 /// Why a test ended early.
@@ -51,6 +54,24 @@ pub fn direct_only(cases: Vec<Case>) -> Vec<Case> {
     cases.into_iter().map(|case| Case { ways: &[Way::Direct], ..case }).collect()
 }
 
+/// Skips a test in a brief run, since it has this `excess`.
+pub fn skip_if_brief(excess: &str) -> Outcome {
+    if is_brief() {
+        Err(Stop::Skipped(format!("a brief run has no time for {excess}")))
+    } else {
+        Ok(())
+    }
+}
+
+/// For tests whose point is their size or their number of rounds.
+pub fn unless_brief(cases: Vec<Case>) -> Vec<Case> {
+    let skip: fn(&Device) -> Outcome = |_| skip_if_brief("large inputs and long loops");
+    cases
+        .into_iter()
+        .map(|case| if is_brief() { Case { body: skip, ..case } } else { case })
+        .collect()
+}
+
 /// Defines a module's `cases()`, which lists its tests.
 ///
 /// Each entry is a `fn(&Device) -> Outcome`. A generic one is followed by `for all`, `for integers`,
@@ -85,7 +106,10 @@ macro_rules! cases {
 
 /// Runs the tests that the command line selects.
 pub fn run(cases: &[Case]) -> ExitCode {
-    let arguments = Arguments::from_args();
+    let options = Options::parse();
+    if options.sanitize && setting(sanitize::INSIDE) == 0 {
+        return sanitize::run(&options);
+    }
     // Held to the end, which spares each test the creation of a context.
     let gpu = Target::Gpu.open(0);
     let simulator = Target::Simulator.open(0);
@@ -102,11 +126,13 @@ pub fn run(cases: &[Case]) -> ExitCode {
     }
 
     let targets = [(Target::Simulator, &simulator), (Target::Gpu, &gpu), (Target::Baseline, &gpu)];
-    let trials = targets.into_iter().flat_map(|(target, device)| {
+    let targets = if options.sanitize { &targets[1..2] } else { &targets };
+    let trials = targets.iter().flat_map(|(target, device)| {
         let trials = cases.iter().flat_map(move |case| target.trials(case));
         trials.map(|trial| trial.with_ignored_flag(device.is_err()))
     });
-    libtest_mimic::run(&arguments, trials.collect()).exit_code()
+    let arguments = Arguments { filter: None, ..options.libtest.clone() };
+    libtest_mimic::run(&arguments, options.select(trials.collect())).exit_code()
 }
 
 #[derive(Clone, Copy)]
@@ -121,6 +147,7 @@ impl Target {
     /// The simulator is too slow to run each test in each way, so it mixes them within one run.
     fn trials(self, case: &Case) -> Vec<Trial> {
         match self {
+            _ if is_brief() => vec![self.trial(case, &[Way::Direct])],
             Self::Baseline => vec![self.trial(case, &[Way::Direct])],
             Self::Simulator if setting("WARPFOLD_EACH_WAY") == 0 => {
                 vec![self.trial(case, case.ways)]
@@ -172,10 +199,4 @@ impl Target {
         };
         device.map_err(|error| error.to_string())
     }
-}
-
-/// A number from the environment, or 0 if the variable is not set.
-fn setting(name: &str) -> usize {
-    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
-    std::env::var(name).map_or(0, parse)
 }

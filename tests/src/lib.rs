@@ -3,7 +3,9 @@
 pub mod check;
 pub mod guarded;
 pub mod harness;
+mod options;
 pub mod sample;
+mod sanitize;
 pub mod scan;
 pub mod sizes;
 pub mod way;
@@ -15,7 +17,8 @@ pub mod prelude {
 
     pub use crate::check::{self, assert_same};
     pub use crate::guarded::{Arbitrary, Guarded, arbitrary};
-    pub use crate::harness::{Case, Outcome, Stop, direct_only};
+    pub use crate::harness::{Case, Outcome, Stop, direct_only, skip_if_brief};
+    pub use crate::options::is_brief;
     pub use crate::sample::{Float, Integer, Sample, random};
     pub use crate::scan::Scan;
     pub use crate::sizes::{self, LARGE, repeats};

@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 use warpfold::kernels::op::Item;
 use warpfold::{Job, Pending, Result};
 
+use crate::options::is_brief;
+
 /// How a test's `run` gets its job to the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
@@ -109,6 +111,11 @@ impl Device {
     /// As [`warpfold::Device::is_simulated`].
     pub fn is_simulated(&self) -> bool {
         self.device.is_simulated()
+    }
+
+    /// Whether tests must be small: on the simulator, and in a brief run.
+    pub fn is_slow(&self) -> bool {
+        self.is_simulated() || is_brief()
     }
 
     /// As [`warpfold::Device::stream`].

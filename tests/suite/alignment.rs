@@ -24,7 +24,7 @@ fn guarded<T: Sample>(offset: usize, items: &[T]) -> Vec<T> {
 }
 
 fn reductions<T: Sample>(gpu: &Device) -> Outcome {
-    for offset in offsets::<T>() {
+    for offset in sizes::some(offsets::<T>(), 2) {
         for len in lengths::<T>() {
             let items = T::summable(len);
             let input = gpu.upload(&guarded(offset, &items))?;
@@ -44,7 +44,8 @@ fn problem<T: Sample>(len: usize) -> (Scan<T>, Vec<T>, Vec<T>) {
 }
 
 fn scans<T: Sample>(gpu: &Device) -> Outcome {
-    for (from, to) in offsets::<T>().flat_map(|from| offsets::<T>().map(move |to| (from, to))) {
+    let pairs = offsets::<T>().flat_map(|from| offsets::<T>().map(move |to| (from, to)));
+    for (from, to) in sizes::some(pairs, 4) {
         for len in lengths::<T>() {
             let (scan, items, sums) = problem::<T>(len);
             let input = gpu.upload(&guarded(from, &items))?;
@@ -58,7 +59,7 @@ fn scans<T: Sample>(gpu: &Device) -> Outcome {
 }
 
 fn scans_in_place<T: Sample>(gpu: &Device) -> Outcome {
-    for offset in offsets::<T>() {
+    for offset in sizes::some(offsets::<T>(), 2) {
         for len in lengths::<T>() {
             let (scan, items, sums) = problem::<T>(len);
             let mut buffer = gpu.upload(&guarded(offset, &items))?;

@@ -12,9 +12,7 @@ const LENGTHS: [usize; 3] = [(1 << 31) - 1, (1 << 32) - 1, (1 << 32) + 5];
 const PIECE: usize = 1 << 24;
 
 fn ones(gpu: &Device, len: usize) -> Outcome<Buffer<u8>> {
-    if gpu.is_simulated() {
-        return Err(Stop::Skipped("2^32 items are too many for the simulator".into()));
-    }
+    sizes::past_32_bits(gpu)?;
     let mut buffer = match gpu.zeros(len) {
         Err(error @ Error::OutOfMemory { .. }) => return Err(Stop::Skipped(error.to_string())),
         buffer => buffer?,

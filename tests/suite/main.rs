@@ -15,8 +15,14 @@
 //! | `WARPFOLD_DEVICE=N` | picks the GPU |
 //! | `WARPFOLD_EACH_WAY=1` | `sim::` too lists each way by itself |
 //! | `WARPFOLD_SEED=N` | varies the data and the simulator's schedules |
+//! | `WARPFOLD_BRIEF=1` | a brief run, as below |
 //!
-//! Under compute-sanitizer, pass `--skip sim:: --skip huge:: --skip stress::`.
+//! Besides libtest's options, it takes any number of filters, and `--shard K/N`.
+//!
+//! `--sanitize` makes a *brief run* of the `gpu::` tests under each of compute-sanitizer's tools. There
+//! each test runs once, directly, with the simulator's sizes and a few lengths of each sweep: empty,
+//! within a warp, whole tiles, and several tiles with a ragged end. Tests of 2^32 items and long loops
+//! say that they are skipped.
 //!
 //! A topic is a module that lists its tests with `cases!`, and is named below. Those that use
 //! `#[gpu]` are in `closures/` and `toolbox/`, and those that use `#[kernel]` in `kernels/`.
@@ -42,13 +48,13 @@ mod stress;
 mod tasks;
 mod toolbox;
 
-use warpfold_tests::harness::direct_only;
+use warpfold_tests::harness::{direct_only, unless_brief};
 
 fn main() -> std::process::ExitCode {
     // The slowest come first, so that no thread is left with one at the end.
     let topics = [
         direct_only(huge::cases()),
-        direct_only(stress::cases()),
+        direct_only(unless_brief(stress::cases())),
         toolbox::cases(),
         closures::cases(),
         kernels::cases(),

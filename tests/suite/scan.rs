@@ -7,6 +7,7 @@ cases! {
     in_place for all,
     constant_items for all,
     across_groups_of_tiles for [u8, f16, i32, f32, u64],
+    full_sized_tiles,
     init_is_added_once,
     the_accumulator_is_as_wide_as_the_items,
 }
@@ -39,12 +40,19 @@ fn constant_items<T: Sample>(gpu: &Device) -> Outcome {
 
 /// The look-back sums tiles in groups of 32, whatever their size.
 fn across_groups_of_tiles<T: Sample>(gpu: &Device) -> Outcome {
-    let lengths = sizes::around_powers_of_two(64 * sizes::tile::<T>());
+    // An input this small gets tiles of a quarter of the full size.
+    let tiles = if is_brief() { 16 } else { 64 };
+    let lengths = sizes::around_powers_of_two(tiles * sizes::tile::<T>());
     let lengths = lengths.into_iter().filter(|&len| len > 3 * sizes::tile::<T>());
     for (len, scan) in lengths.zip(T::scans().into_iter().cycle()) {
         check::scan(gpu, scan, None, &T::summable(len))?;
     }
     Ok(())
+}
+
+/// The only test of a brief run whose input is too large to be spread over smaller tiles.
+fn full_sized_tiles(gpu: &Device) -> Outcome {
+    check::scan(gpu, Scan::exact()[0], None, &u64::summable(200 * sizes::tile::<u64>() + 1))
 }
 
 fn init_is_added_once(gpu: &Device) -> Outcome {

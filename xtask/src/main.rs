@@ -34,6 +34,13 @@ enum Command {
         #[arg(long, value_name = "N")]
         device: Option<u32>,
     },
+    /// Run the GPU tests under compute-sanitizer, and fail on any finding
+    Sanitize {
+        /// Tools (memcheck, racecheck, initcheck, synccheck; all by default), then filters of test
+        /// names and the suite's options, such as `--shard 1/3`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Check formatting, and run clippy for the host and for the GPU
     Lint,
     /// Rebuild the PTX of the built-in operations
@@ -44,6 +51,8 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Redraw the chart and the docs' tables from bench/results, which needs no GPU
+    Report,
     /// Make target/pack, which runs the tests, demos and benchmarks on a machine without Rust
     Pack {
         /// Rebuild only these parts, and keep the others as they are
@@ -55,9 +64,11 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Demo { example, device } => tasks::demo(&example, device),
         Command::Test { gpu, device } => tasks::test(gpu, device),
+        Command::Sanitize { arguments } => tasks::sanitize(&arguments),
         Command::Lint => tasks::lint(),
         Command::BuildPtx(options) => build_ptx::run(&options),
         Command::Bench { arguments } => tasks::bench(&arguments),
+        Command::Report => tasks::report(),
         Command::Pack { parts } => pack::run(&parts),
     }
 }

@@ -15,14 +15,15 @@ const FLAGS: [&str; 4] =
     ["-std=c++17", "-O3", "-arch=sm_90", "-Xcompiler=-fPIC,-fvisibility=hidden"];
 
 /// Compiles what has changed. The first library has everything, from the newest headers. The second
-/// has the scans from the toolkit's own headers, where they take fewer registers.
+/// has the scans and the sweep from the toolkit's own headers, where they take fewer registers.
 pub(crate) fn build() -> Result<[PathBuf; 2]> {
     let directory = root().join("bench/peer");
     let mut sources = shell()?.read_dir(&directory)?;
     sources.retain(|file| file.extension().is_some_and(|extension| extension == "cu"));
+    let toolkit = ["peer.cu", "scan.cu", "sweep.cu"].map(|file| directory.join(file));
     Ok([
         library("libpeer.so", &sources, Some(&tools::cccl()?))?,
-        library("libpeer-toolkit.so", &["peer.cu", "scan.cu"].map(|f| directory.join(f)), None)?,
+        library("libpeer-toolkit.so", &toolkit, None)?,
     ])
 }
 

@@ -35,15 +35,29 @@ pub(crate) fn test(gpu: bool, device: Option<u32>) -> Result<()> {
     Ok(test.envs(needs_gpu.then_some(("WARPFOLD_REQUIRE_GPU", "1"))).run()?)
 }
 
+pub(crate) fn sanitize(arguments: &[String]) -> Result<()> {
+    ensure!(tools::has_driver(), NO_DRIVER);
+    let cargo = Cargo::new(Devices::Gpu)?;
+    let test = cargo.command("test", &["warpfold-tests"]).args(["--release", "--test=suite"]);
+    Ok(test.args(["--", "--sanitize"]).args(arguments).run()?)
+}
+
 pub(crate) fn bench(arguments: &[String]) -> Result<()> {
     ensure!(tools::has_driver(), NO_DRIVER);
     let cargo = Cargo::new(Devices::Gpu)?;
     let run = cargo.command("run", &["warpfold-bench"]).args(["--release", "--"]).args(arguments);
     if arguments.iter().any(|argument| argument.trim_start_matches("--mode=") == "tasks") {
-        return Ok(run.env("WARPFOLD_STF", peer::stf_chain()?).run()?);
+        run.env("WARPFOLD_STF", peer::stf_chain()?).run()?;
+    } else {
+        let [library, _] = peer::build()?;
+        run.env("WARPFOLD_PEER", library).run()?;
     }
-    let [library, _] = peer::build()?;
-    Ok(run.env("WARPFOLD_PEER", library).run()?)
+    report()
+}
+
+pub(crate) fn report() -> Result<()> {
+    let sh = shell()?;
+    Ok(cmd!(sh, "cargo run --quiet --package warpfold-report").run()?)
 }
 
 pub(crate) fn lint() -> Result<()> {

@@ -1,17 +1,28 @@
-//! The results file, and the table that ends a run.
+//! The scoreboard's file, and the table that ends a run.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-const LARGE: usize = 1 << 24;
+use crate::{geometric_mean, read, write};
+
+/// From this many items on, the cost of a launch no longer counts.
+pub const LARGE: usize = 1 << 24;
+/// Up to this many, it dominates.
+pub const SMALL: usize = 1 << 20;
+
+/// How a cell compares with CUB, given the noise at its size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Win,
+    Tie,
+    Loss,
+}
 
 /// One cell at one size. Times are microseconds a call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "the fields are the columns in docs/performance.md")]
 pub struct Row {
     pub family: String,
     pub op: String,
@@ -31,36 +42,45 @@ impl Row {
         (&self.family, &self.op, &self.r#type, self.n)
     }
 
-    fn ratio(&self) -> f64 {
+    pub fn ratio(&self) -> f64 {
         self.cub_us / self.warpfold_us
     }
 
-    fn graph_ratio(&self) -> f64 {
+    pub fn graph_ratio(&self) -> f64 {
         self.cub_graph_us / self.warpfold_graph_us
     }
 
-    fn blocking_ratio(&self) -> Option<f64> {
+    pub fn limit_ratio(&self) -> Option<f64> {
+        Some(self.cub_us / self.limit_us?)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let noise = if self.n >= LARGE { 0.97 } else { 0.90 };
+        match self.ratio() {
+            ratio if ratio < noise => Verdict::Loss,
+            ratio if ratio > 1.0 / noise => Verdict::Win,
+            _ => Verdict::Tie,
+        }
+    }
+
+    pub fn blocking_ratio(&self) -> Option<f64> {
         Some(self.thrust_us? / self.warpfold_blocking_us?)
     }
 }
 
 /// Adds `row` to the file at `path`, in place of any earlier result for its cell and size.
 pub fn merge(path: &Path, row: &Row) -> Result<()> {
-    let earlier = if path.exists() { read(path)? } else { Vec::new() };
+    let earlier: Vec<Row> = if path.exists() { read(path)? } else { Vec::new() };
     let rows: BTreeMap<_, _> = earlier.iter().chain([row]).map(|row| (row.key(), row)).collect();
     write(path, rows.values())
 }
 
-/// Replaces the file at `path`.
-pub fn write(path: &Path, rows: impl IntoIterator<Item: Serialize>) -> Result<()> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.serialize(row))?;
-    fs::create_dir_all(path.parent().context("the results need a file name")?)?;
-    Ok(fs::write(path, writer.into_inner()?)?)
-}
-
-fn read(path: &Path) -> csv::Result<Vec<Row>> {
-    csv::Reader::from_path(path)?.deserialize().collect()
+/// The rows of each family that has any, in the order of the docs.
+pub fn families(rows: &[Row]) -> Vec<(&'static str, Vec<&Row>)> {
+    let names =
+        ["reduce", "scan", "transform", "select", "keyed", "segmented", "histogram", "sort"];
+    let of = |name| (name, rows.iter().filter(|row| row.family == name).collect::<Vec<_>>());
+    names.into_iter().map(of).filter(|(_, rows)| !rows.is_empty()).collect()
 }
 
 /// Prints `rows`, which are grouped by family, and each family's geometric means.
@@ -92,7 +112,7 @@ pub fn print(rows: &[Row]) {
             mean(family.iter().map(Row::graph_ratio)),
         );
     }
-    let small = rows.iter().filter(|row| row.n <= 1 << 20);
+    let small = rows.iter().filter(|row| row.n <= SMALL);
     println!("blocking, up to 2^20 items: {} Thrust", mean(small.filter_map(Row::blocking_ratio)));
 }
 
@@ -103,11 +123,7 @@ fn four_digits(time: f64) -> String {
 
 /// The geometric mean, as text.
 fn mean(ratios: impl Iterator<Item = f64>) -> String {
-    let logs: Vec<f64> = ratios.map(f64::ln).collect();
-    if logs.is_empty() {
-        return "-".into();
-    }
-    format!("{:.2}x", (logs.iter().sum::<f64>() / logs.len() as f64).exp())
+    geometric_mean(ratios).map_or("-".into(), |mean| format!("{mean:.2}x"))
 }
 
 #[cfg(test)]
@@ -122,8 +138,8 @@ mod tests {
         for row in [row(65536, None), row(1024, None), row(65536, Some(2.5))] {
             merge(&path, &row)?;
         }
-        assert_eq!(read(&path)?, [row(1024, None), row(65536, Some(2.5))]);
-        assert!(fs::read_to_string(path)?.starts_with("family,op,type,n,warpfold_us,cub_us,"));
+        assert_eq!(read::<Row>(&path)?, [row(1024, None), row(65536, Some(2.5))]);
+        assert!(std::fs::read_to_string(path)?.starts_with("family,op,type,n,warpfold_us,cub_us,"));
         Ok(())
     }
 }

@@ -9,13 +9,16 @@ mod scan;
 mod segmented;
 mod select;
 mod sort;
+mod sweep;
 mod transform;
+mod unusual;
 
 use std::fmt;
 
 use anyhow::Result;
 use clap::ValueEnum;
 
+pub use self::sweep::Probe;
 use crate::data::Data;
 use crate::work::Work;
 
@@ -101,7 +104,7 @@ impl Cell {
         if self.family == Family::Segmented { &[26] } else { asked }
     }
 
-    /// Makes the arrays and the reference for `n` items, a power of two.
+    /// Makes the arrays and the reference for `n` items.
     pub fn prepare(&self, data: &mut Data, n: usize) -> Prepared {
         data.n = n;
         (self.prepare)(data)
@@ -153,6 +156,20 @@ mod tests {
         for cell in Cell::scoreboard().chain(Cell::order_keeping()) {
             let mut work = cell.prepare(&mut data, 2 * BLOCK)?;
             check_each_way(&mut *work, &gpu).with_context(|| cell.to_string())?;
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn every_probe_agrees_with_its_reference_as_a_task_on_the_simulator() -> Result<()> {
+        let gpu = Device::simulated();
+        let mut data = Data::rotating_over(BLOCK, &gpu).with_seed(7);
+        for probe in Probe::all() {
+            let mut work = probe.prepare(&mut data, 3001)?;
+            work.clear(&gpu)?;
+            ensure!(work.check(Place::Device).is_err(), "{probe}: a cleared result is accepted");
+            work.time_as_tasks(&gpu, CHECKED_CALL..CHECKED_CALL + 1)?;
+            work.check(Place::Device).with_context(|| probe.to_string())?;
         }
         Ok(())
     }

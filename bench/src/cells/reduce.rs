@@ -97,7 +97,7 @@ mod plans {
 }
 
 /// A reduction of one input to an item of the same type.
-type Reducing<T> = fn(&Input<T>, u64) -> Job<'_, Option<T>>;
+pub(super) type Reducing<T> = fn(&Input<T>, u64) -> Job<'_, Option<T>>;
 
 fn wrapping_sum<T: Sample + Primitive + Integer + WrappingAdd>(data: &mut Data) -> Prepared {
     let (input, x) = data.input::<T>(First)?;
@@ -110,7 +110,7 @@ fn ordered_sum<T: Sample + WrappingAdd>(data: &mut Data, job: Reducing<T>) -> Pr
     reduction(data, input, job, Some(reduce(data.n, |i| x.get(i), |a, b| a.wrapping_add(&b))))
 }
 
-fn sum_fields<T, const N: usize>(data: &mut Data, job: Reducing<[T; N]>) -> Prepared
+pub(super) fn sum_fields<T, const N: usize>(data: &mut Data, job: Reducing<[T; N]>) -> Prepared
 where
     T: Sample + WrappingAdd,
 {

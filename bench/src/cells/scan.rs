@@ -55,7 +55,10 @@ fn wrapping_prefix_sum<T: Sample + Primitive + Integer + WrappingAdd>(data: &mut
     })
 }
 
-fn integer_scan<T: Sample + WrappingAdd>(data: &mut Data, job: Writing<Input<T>, T>) -> Prepared {
+pub(super) fn integer_scan<T: Sample + WrappingAdd>(
+    data: &mut Data,
+    job: Writing<Input<T>, T>,
+) -> Prepared {
     let (input, x) = data.input::<T>(First)?;
     let sums = Prefixes::new(data.n, move |i| x.get(i), |a: T, b| a.wrapping_add(&b));
     mapping(data, input, job, move |start| sums.from(start))

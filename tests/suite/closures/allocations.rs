@@ -13,6 +13,7 @@ fn a_warm_job_allocates_nothing(gpu: &Device) -> Outcome {
     if gpu.is_simulated() {
         return Err(Stop::Skipped("the simulator allocates for each launch".into()));
     }
+    skip_if_brief("10,000 jobs")?;
     for len in [1, 1 << 20] {
         let p = gpu.upload(&random::<f64>(len))?;
         let (mut q, mut x, mut r) = (gpu.zeros(len)?, gpu.zeros(len)?, gpu.zeros(len)?);

@@ -43,12 +43,7 @@ mod plans {
 
 /// The simulator cannot go that far, and checks only that the tests themselves are right.
 fn lengths(gpu: &Device) -> &[u64] {
-    if gpu.is_simulated() { &[20_005] } else { &[(1 << 31) - 1, (1 << 32) - 1, (1 << 32) + 5] }
-}
-
-fn skipped_on_simulator(gpu: &Device) -> Outcome {
-    let skipped = || Stop::Skipped("2^32 items are too many for the simulator".into());
-    (!gpu.is_simulated()).then_some(()).ok_or_else(skipped)
+    if gpu.is_slow() { &[20_005] } else { &[(1 << 31) - 1, (1 << 32) - 1, (1 << 32) + 5] }
 }
 
 fn reductions_count_past_32_bits(gpu: &Device) -> Outcome {
@@ -57,7 +52,7 @@ fn reductions_count_past_32_bits(gpu: &Device) -> Outcome {
         assert_eq!(gpu.run(plans::largest(len))?.get()?, Some((len - 1, len - 1)));
         assert_eq!(gpu.run(plans::span(len))?.get()?, Some((0, len)));
     }
-    skipped_on_simulator(gpu)
+    sizes::past_32_bits(gpu)
 }
 
 fn scans_and_transforms_count_past_32_bits(gpu: &Device) -> Outcome {
@@ -67,5 +62,5 @@ fn scans_and_transforms_count_past_32_bits(gpu: &Device) -> Outcome {
         gpu.run(plans::last_items(len, &mut items))?;
         assert_eq!((prefixes.to_vec()?, items.to_vec()?), (vec![1; 10], vec![1; 10]), "of {len}");
     }
-    skipped_on_simulator(gpu)
+    sizes::past_32_bits(gpu)
 }

@@ -106,7 +106,7 @@ impl Arbitrary for Version {
 }
 
 fn lengths<T>() -> impl Iterator<Item = usize> {
-    sizes::edges::<T>().into_iter().chain([LARGE])
+    sizes::edges::<T>().into_iter().chain((!is_brief()).then_some(LARGE))
 }
 
 /// Runs a generic job on a listed type. A caller cannot itself be generic over those.

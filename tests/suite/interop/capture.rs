@@ -33,7 +33,7 @@ fn first_calls_are_captured_and_replayed_on_new_data(gpu: &Device) -> Outcome {
     let _turn = take_turn();
     let theirs = cudarc_stream(gpu)?;
     let stream = gpu.inner().cudarc_stream(theirs.clone())?;
-    for len in [0, 1, sizes::tile::<i32>() + 1, 1 << 24] {
+    for len in [0, 1, sizes::tile::<i32>() + 1, repeats(gpu, 1 << 24, 1 << 16)] {
         let (mut x, mut out) = (gpu.zeros::<i32>(len)?, gpu.zeros(len)?);
         let mut scratch = gpu.upload(&vec![0xFF; ops::sum(&x).scratch_bytes()?])?;
         let (graph, sum) = capture(&theirs, || {

@@ -21,19 +21,21 @@ cases! {
     a_closure_task_can_use_the_raw_stream,
 }
 
-const LEN: usize = 1 << 22;
+fn len(gpu: &Device) -> usize {
+    repeats(gpu, 1 << 22, 1 << 16)
+}
 
 fn cudarc_slices_are_reduced_and_scanned_in_place(gpu: &Device) -> Outcome {
     let _turn = take_turn();
     let theirs = cudarc_stream(gpu)?;
     let homes =
         [theirs.context().default_stream(), theirs.context().per_thread_stream(), theirs.clone()];
-    let items = [vec![77], i32::summable(LEN - 1)].concat();
+    let items = [vec![77], i32::summable(len(gpu) - 1)].concat();
     let sums = Scan::exact()[0].expected(None, &items[1..]).unwrap();
     for home in homes {
         for stream in [gpu.inner().cudarc_stream(home.clone())?, gpu.inner().stream()?] {
             let (x, mut out) =
-                (home.clone_htod(&items).unwrap(), home.alloc_zeros::<i32>(LEN - 1).unwrap());
+                (home.clone_htod(&items).unwrap(), home.alloc_zeros::<i32>(len(gpu) - 1).unwrap());
             let (address, tail) = (x.device_ptr(&home).0, x.slice(1..));
             let sum = stream.with_loans(|loans| {
                 let tail = loans.cudarc(&tail)?;
@@ -57,7 +59,7 @@ fn cust_buffers_are_reduced_and_scanned_in_place(gpu: &Device) -> Outcome {
     let ours = warpfold::Device::from_cust(&context)?;
     assert_eq!(ours.ordinal(), gpu.inner().ordinal());
     let theirs = Arc::new(cust::stream::Stream::new(StreamFlags::DEFAULT, None).unwrap());
-    let items = i32::summable(LEN);
+    let items = i32::summable(len(gpu));
     for stream in [ours.cust_stream(theirs)?, ours.stream()?] {
         let (mut x, empty) = (
             DeviceBuffer::from_slice(&items).unwrap(),
@@ -158,7 +160,7 @@ fn a_closure_task_can_use_the_raw_stream(gpu: &Device) -> Outcome {
     let _turn = take_turn();
     let _current = cudarc_stream(gpu)?;
     for schedule in [Schedule::Streams, Schedule::Graph] {
-        let mut x = vec![0u32; LEN];
+        let mut x = vec![0u32; len(gpu)];
         gpu.inner().tasks(schedule, |tasks| {
             let x = tasks.slice_mut("x", &mut x)?;
             tasks.run("earlier", ops::prefix_sum_in_place(x))?;
@@ -171,7 +173,7 @@ fn a_closure_task_can_use_the_raw_stream(gpu: &Device) -> Outcome {
             })?;
             tasks.run("later", ops::prefix_sum_in_place(x))
         })?;
-        assert!(x.into_iter().eq(1..=LEN as u32), "{schedule:?}");
+        assert!(x.into_iter().eq(1..=len(gpu) as u32), "{schedule:?}");
     }
     Ok(())
 }

@@ -88,7 +88,7 @@ fn submit<'env>(
 }
 
 fn random_graphs_match_running_in_order(gpu: &Device) -> Outcome {
-    for round in 0..repeats(gpu, 100, 12) {
+    for round in 0..if is_brief() { 4 } else { repeats(gpu, 100, 12) } {
         let len = [0, 1, 100, repeats(gpu, 200_000, 3000)][round % 4];
         let steps: Vec<Step> = (0..50).map(|_| random_step()).collect();
         let mut first = [(); DATA].map(|()| random::<u32>(len));
@@ -127,6 +127,7 @@ fn random_graphs_match_running_in_order(gpu: &Device) -> Outcome {
 }
 
 fn sixteen_threads_lose_no_increment(gpu: &Device) -> Outcome {
+    let turns = if is_brief() { 5 } else { 100 };
     under_each_schedule(|schedule| {
         let mut count = [0];
         gpu.inner().tasks(schedule, |tasks| {
@@ -139,11 +140,11 @@ fn sixteen_threads_lose_no_increment(gpu: &Device) -> Outcome {
                 _ => tasks.run("increment", plans::increment(count)).map(drop),
             };
             thread::scope(|scope| {
-                let threads = [(); 16].map(|()| scope.spawn(|| (0..100).try_for_each(increment)));
+                let threads = [(); 16].map(|()| scope.spawn(|| (0..turns).try_for_each(increment)));
                 threads.into_iter().try_for_each(|thread| thread.join().unwrap())
             })
         })?;
-        assert_eq!(count, [1600], "{schedule:?}");
+        assert_eq!(count, [16 * turns], "{schedule:?}");
         Ok(())
     })
 }
@@ -231,6 +232,7 @@ fn the_graph_can_be_drawn(gpu: &Device) -> Outcome {
 
 /// Counts what this thread allocates and does not free, once the pools have filled.
 fn memory_does_not_grow_with_the_tasks(gpu: &Device) -> Outcome {
+    skip_if_brief("thousands of tasks")?;
     let count = repeats(gpu, 100_000, 4096);
     let mut x = [0];
     let grown = gpu.inner().tasks(Schedule::Streams, |tasks| {

@@ -75,7 +75,7 @@ fn a_short_output_fails_the_jobs_that_take_its_count(gpu: &Device) -> Outcome {
 /// Selects, sorts and sums by key, recorded on a stream that has run nothing.
 fn a_pipeline_replays_on_new_data(gpu: &Device) -> Outcome {
     const LIMIT: u32 = 1000;
-    for len in [0, 1, TILE + 1].into_iter().chain((!gpu.is_simulated()).then_some(1 << 24)) {
+    for len in [0, 1, TILE + 1].into_iter().chain((!gpu.is_slow()).then_some(1 << 24)) {
         let stream = gpu.stream()?;
         let (mut x, mut kept) = (stream.zeros(len)?, stream.zeros(len)?);
         let room = LIMIT as usize;

@@ -12,7 +12,7 @@ pub(super) const RAGGED: usize = 2 * TILE + 37;
 fn combinations<V: Copy>(gpu: &Device, variants: [V; 5]) -> Vec<(usize, V)> {
     let mut lengths = sizes::around_powers_of_two(TILE);
     lengths.extend([fastrand::usize(..TILE), RAGGED]);
-    if gpu.is_simulated() {
+    if gpu.is_slow() {
         let variants = variants.into_iter().cycle().skip(fastrand::usize(..5));
         return lengths.into_iter().zip(variants).collect();
     }

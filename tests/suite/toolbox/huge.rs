@@ -68,8 +68,5 @@ fn select_and_sort_count_past_32_bits(gpu: &Device) -> Outcome {
     assert!(falls > len as u64 / 3, "the input is not shuffled");
     or_skip(gpu.run(sorts::plans::in_place(&mut x, [0, 32], false)))?;
     assert_eq!(gpu.run(plans::falls(&x))?.get()?, (0, hash));
-    if gpu.is_simulated() {
-        return Err(Stop::Skipped("2^32 items are too many for the simulator".into()));
-    }
-    Ok(())
+    sizes::past_32_bits(gpu)
 }

@@ -229,6 +229,7 @@ fn scratch_is_about_one_copy(gpu: &Device) -> Outcome {
             "the bound shows only in more than the simulator can sort".into(),
         ));
     }
+    skip_if_brief("a sort of 1 GiB")?;
     const BYTES: usize = 1 << 30;
     gpu.run(plans::in_place(&mut gpu.zeros(BYTES / 4)?, [0, 32], false))?.get()?;
     let scratch = gpu.scratch_bytes();

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use warpfold_bench::{Cell, Data, report};
+use warpfold_bench::{Cell, Data};
 
 use crate::Options;
 use crate::measure::{Side, Timer, alternate};
@@ -28,7 +28,7 @@ struct Row {
 pub(crate) fn run(options: &Options) -> Result<()> {
     let gpu = options.open()?;
     let peer = Peer::open(options.device, &gpu)?;
-    let (mut data, path) = (Data::new(&gpu), options.results_path(gpu.name(), "-collectives"));
+    let (mut data, path) = (Data::new(&gpu), options.results_path(gpu.name()));
     println!("{}, CUB {}; results go to {}", gpu.name(), peer.newest_cub(), path.display());
     println!("The fastest CUB's time over ours, then microseconds a launch");
     let mut rows = Vec::new();
@@ -36,7 +36,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let timer = Timer::new(&peer, &gpu, cell.prepare(&mut data, THREADS)?).with_batch(1);
         rows.push(measure(timer, &peer, cell).with_context(|| cell.to_string())?);
     }
-    report::write(&path, rows).with_context(|| path.display().to_string())
+    options.save(&gpu, &rows)
 }
 
 fn measure(mut timer: Timer, peer: &Peer, cell: &Cell) -> Result<Row> {

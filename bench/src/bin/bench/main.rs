@@ -1,16 +1,19 @@
 //! Times warpfold beside CUB and Thrust. docs/performance.md has the method.
 
 mod collectives;
+mod examples;
 mod measure;
 mod modes;
 mod peer;
 mod scoreboard;
+mod sweep;
 mod tasks;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
+use serde::Serialize;
 use warpfold::Device;
 use warpfold_bench::{Cell, Family};
 
@@ -32,9 +35,12 @@ struct Options {
     /// What to measure
     #[arg(long, value_enum, default_value_t)]
     mode: Mode,
-    /// The file to merge the results into [default: bench/results/MODEL.csv]
+    /// The file for the results [default: bench/results/MODEL.csv, or MODEL-MODE.csv]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Picks the sweep's sizes and data [default: a fresh one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
     /// The GPU to use
     #[arg(long, value_name = "N", default_value_t = 0)]
     device: usize,
@@ -61,6 +67,10 @@ enum Mode {
     Collectives,
     /// A chain of tasks beside the same jobs, and beside CUDASTF
     Tasks,
+    /// Odd sizes, misaligned slices, large items, skewed data and exact sums, beside CUB
+    Sweep,
+    /// The `query` and `particles` examples from end to end, beside Thrust
+    Examples,
 }
 
 impl Options {
@@ -72,16 +82,18 @@ impl Options {
         }
     }
 
+    fn selects(&self, cell: &Cell) -> bool {
+        let is_type =
+            |name: &String| cell.item == name || cell.item.split("->").next() == Some(name);
+        (self.families.is_empty() || self.families.contains(&cell.family))
+            && (self.ops.is_empty() || self.ops.iter().any(|op| op == cell.op))
+            && (self.types.is_empty() || self.types.iter().any(is_type))
+    }
+
     /// The selected cells, each at every size.
     fn cells(&self) -> Result<Vec<(&'static Cell, usize)>> {
-        let has_type =
-            |cell: &Cell, name| cell.item == name || cell.item.split("->").next() == Some(name);
         let cells: Vec<_> = Cell::scoreboard()
-            .filter(|cell| self.families.is_empty() || self.families.contains(&cell.family))
-            .filter(|cell| self.ops.is_empty() || self.ops.iter().any(|op| op == cell.op))
-            .filter(|cell| {
-                self.types.is_empty() || self.types.iter().any(|t| has_type(cell, t.as_str()))
-            })
+            .filter(|cell| self.selects(cell))
             .flat_map(|cell| cell.sizes(&self.sizes).iter().map(move |size| (cell, 1 << size)))
             .collect();
         let known: Vec<_> = Cell::scoreboard().map(Cell::to_string).collect();
@@ -89,11 +101,20 @@ impl Options {
         Ok(cells)
     }
 
-    /// Unless one is named, `bench/results/h100SUFFIX.csv` for an "NVIDIA H100 80GB HBM3".
-    fn results_path(&self, gpu: &str, suffix: &str) -> PathBuf {
+    /// Unless one is named, `bench/results/h100.csv` or `h100-MODE.csv` for an "NVIDIA H100 80GB HBM3".
+    fn results_path(&self, gpu: &str) -> PathBuf {
+        let suffix = match self.mode {
+            Mode::Scoreboard => String::new(),
+            mode => format!("-{}", mode.to_possible_value().expect("no mode is hidden").get_name()),
+        };
         let model = gpu.split([' ', '-']).find(|word| word.contains(char::is_numeric));
         let model = model.unwrap_or("gpu").to_lowercase();
         self.out.clone().unwrap_or_else(|| format!("bench/results/{model}{suffix}.csv").into())
+    }
+
+    /// Replaces the mode's results.
+    fn save(&self, gpu: &Device, rows: &[impl Serialize]) -> Result<()> {
+        warpfold_report::write(&self.results_path(gpu.name()), rows)
     }
 
     fn largest_size(&self) -> usize {
@@ -115,5 +136,7 @@ fn main() -> Result<()> {
         (Mode::Closures, _) => modes::closures(&options),
         (Mode::Collectives, _) => collectives::run(&options),
         (Mode::Tasks, _) => tasks::run(&options),
+        (Mode::Sweep, _) => sweep::run(&options),
+        (Mode::Examples, _) => examples::run(&options),
     }
 }

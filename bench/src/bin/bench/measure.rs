@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use warpfold::{Graph, Stream};
-use warpfold_bench::report::Row;
+use warpfold::{Device, Graph, Stream};
 use warpfold_bench::{CHECKED_CALL, Cell, Family, Place, Work};
+use warpfold_report::rounded;
+use warpfold_report::scoreboard::Row;
 
 use crate::peer::{Peer, PeerGraph, Routine};
 
@@ -19,6 +20,7 @@ pub(crate) enum Side<'a> {
     Ours,
     OursReplayed(&'a Graph),
     OursBlocking,
+    OursAsTasks(&'a Device),
     /// CUB.
     Peer(Routine),
     Limit(Routine),
@@ -48,6 +50,13 @@ impl<'a> Timer<'a> {
         Self { batch, ..self }
     }
 
+    /// Makes a batch of `side` last about 2 ms, by its own time.
+    pub(crate) fn fit_batch(&mut self, side: Side) -> Result<()> {
+        self.batch = 1;
+        self.batch = ((2000.0 / self.time(side)?) as u64).clamp(3, 200);
+        Ok(())
+    }
+
     /// Microseconds a call, over one batch.
     pub(crate) fn time(&mut self, side: Side) -> Result<f64> {
         let (peer, mut calls) = (self.peer, self.batch);
@@ -67,6 +76,12 @@ impl<'a> Timer<'a> {
                 let start = Instant::now();
                 self.run_next(side, calls)?;
                 start.elapsed().as_secs_f64() * 1e6
+            }
+            // Tasks choose their own streams, which events on this one would not time.
+            Side::OursAsTasks(gpu) => {
+                self.next_call += 1 + calls;
+                let calls = self.next_call - calls..self.next_call;
+                self.work.time_as_tasks(gpu, calls)?.as_secs_f64() * 1e6
             }
         };
         self.stream.synchronize()?;
@@ -94,6 +109,7 @@ impl<'a> Timer<'a> {
             Side::Ours => work.enqueue(stream, calls),
             Side::OursReplayed(graph) => Ok(stream.replay(graph)?),
             Side::OursBlocking => calls.into_iter().try_for_each(|call| work.finish(stream, call)),
+            Side::OursAsTasks(gpu) => work.time_as_tasks(gpu, calls).map(drop),
             Side::PeerReplayed(graph) => graph.replay(),
             // SAFETY: a limit kernel takes any arrays, and buffers are freed in stream order.
             Side::Limit(routine) => unsafe { self.peer.run(routine, work.traffic(), calls) },
@@ -106,7 +122,7 @@ impl<'a> Timer<'a> {
     }
 
     /// The least time of any of `routines` as a `side`, and that routine.
-    fn fastest(
+    pub(crate) fn fastest(
         &mut self,
         side: fn(Routine) -> Side<'a>,
         routines: impl IntoIterator<Item = Routine>,
@@ -168,7 +184,7 @@ pub(crate) fn measure(mut timer: Timer, cell: &Cell, n: usize) -> Result<Row> {
         timer.check(side).context(name)?;
     }
 
-    let time = |i: usize| (times[i] * 100.0).round() / 100.0;
+    let time = |i: usize| rounded(times[i]);
     // Writing every other item dirties whole sectors, which a plain kernel would not read first.
     let limit_is_cub = cell.op.starts_with("transform_if") && n >= 1 << 20;
     Ok(Row {

@@ -1,10 +1,11 @@
 //! The measurements beside the scoreboard.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use warpfold::ops;
 use warpfold_bench::{CHECKED_CALL, Cell, Data, Place};
+use warpfold_report::{Closure, ColdStart, Scratch, rounded};
 
 use crate::Options;
 use crate::measure::{Side, Timer, alternate};
@@ -26,25 +27,34 @@ pub(crate) fn cold_start(options: &Options) -> Result<()> {
     println!("first sum                 {:8.1?}", summed - uploaded);
     println!("from open device to sum   {:8.1?}", summed - opened);
     println!("in all                    {summed:8.1?}");
-    Ok(())
+    let milliseconds = |time: Duration| rounded(time.as_secs_f64() * 1e3);
+    let [open_ms, first_upload_ms, first_sum_ms] =
+        [opened, uploaded - opened, summed - uploaded].map(milliseconds);
+    options.save(&gpu, &[ColdStart { open_ms, first_upload_ms, first_sum_ms }])
 }
 
 pub(crate) fn scratch(options: &Options) -> Result<()> {
     let gpu = options.open()?;
     let mut data = Data::new(&gpu);
     // A stream's scratch only grows, and a closed stream is used again, so each cell keeps its own.
-    let mut streams = Vec::new();
+    let (mut streams, mut rows) = (Vec::new(), Vec::new());
     println!("{}: scratch for {} items", gpu.name(), options.largest_size());
     for (cell, n) in options.cells()?.into_iter().filter(|&(_, n)| n == options.largest_size()) {
         let mut work = cell.prepare(&mut data, n)?;
         let stream = streams.push_mut(gpu.stream()?);
         work.finish(stream, CHECKED_CALL)?;
         work.check(Place::Host).with_context(|| cell.to_string())?;
-        let bytes = stream.scratch_bytes();
-        let share = 100.0 * bytes as f64 / work.traffic().bytes_read() as f64;
-        println!("{cell:25} {bytes:9} bytes, {share:.4}% of the input");
+        let row = rows.push_mut(Scratch {
+            family: cell.family.to_string(),
+            op: cell.op.into(),
+            r#type: cell.item.into(),
+            n,
+            scratch_bytes: stream.scratch_bytes() as u64,
+            input_bytes: work.traffic().bytes_read(),
+        });
+        println!("{cell:25} {:9} bytes, {:.4}% of the input", row.scratch_bytes, row.percent());
     }
-    Ok(())
+    options.save(&gpu, &rows)
 }
 
 pub(crate) fn closures(options: &Options) -> Result<()> {
@@ -53,6 +63,7 @@ pub(crate) fn closures(options: &Options) -> Result<()> {
     let mut data = Data::new(&gpu);
     let n = options.largest_size();
     println!("{}: microseconds for {n} items", gpu.name());
+    let mut rows = Vec::new();
     for closure in Cell::order_keeping() {
         let built_in = Cell::scoreboard().find(|cell| *cell == closure).context("no built-in")?;
         let mut timer =
@@ -62,8 +73,13 @@ pub(crate) fn closures(options: &Options) -> Result<()> {
         for timer in &mut timers {
             timer.check(Side::Ours).with_context(|| closure.to_string())?;
         }
-        let excess = 100.0 * (times[1] / times[0] - 1.0);
-        println!("{closure:9} built in {:7.1}, closure {:7.1} ({excess:+.1}%)", times[0], times[1]);
+        let (built_in_us, closure_us) = (rounded(times[0]), rounded(times[1]));
+        let (op, r#type) = (closure.op.into(), closure.item.into());
+        let row = rows.push_mut(Closure { op, r#type, n, built_in_us, closure_us });
+        let excess = row.excess_percent();
+        println!(
+            "{closure:9} built in {built_in_us:7.1}, closure {closure_us:7.1} ({excess:+.1}%)"
+        );
     }
-    Ok(())
+    options.save(&gpu, &rows)
 }

@@ -10,7 +10,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use warpfold_bench::Data;
-use warpfold_bench::report::{self, Row};
+use warpfold_report::scoreboard::{self, Row};
 
 use crate::Options;
 use crate::measure::{Timer, measure};
@@ -28,13 +28,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for _ in 0..MAX_WORKERS {
         let worker = Worker::start(next)?;
         let (gpu, cub): (String, String) = worker.receive().context("could not open the GPU")?;
-        let path = options.results_path(&gpu, "");
+        let path = options.results_path(&gpu);
         println!("{gpu}, CUB {cub}; results go to {}", path.display());
         while let Some(&(cell, n)) = cells.get(next) {
             next += 1;
             match worker.receive::<Result<Row, String>>() {
                 Ok(Ok(row)) => {
-                    report::merge(&path, &row).with_context(|| path.display().to_string())?;
+                    scoreboard::merge(&path, &row)?;
                     rows.push(row);
                 }
                 Ok(Err(failure)) => failures.push(format!("{cell} {n}: {failure}")),
@@ -50,7 +50,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             break;
         }
     }
-    report::print(&rows);
+    scoreboard::print(&rows);
     for failure in &failures {
         println!("FAILED {failure}");
     }

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use warpfold::prelude::*;
+use warpfold_report::{Chain, rounded};
 
 use crate::Options;
 
@@ -50,14 +51,14 @@ fn tasks(gpu: &Device, schedule: Schedule, len: u32) -> Result<f64> {
     Ok(each)
 }
 
-/// Prints the median of some runs, and the process's peak memory after them.
-fn report(name: &str, len: u32, run: impl Fn(u32) -> Result<f64>) -> Result<()> {
-    let mut times = (0..RUNS).map(|_| run(len)).collect::<Result<Vec<_>>>()?;
+/// The median of some runs, and the process's peak memory after them.
+fn measure(name: &str, length: u32, run: impl Fn(u32) -> Result<f64>) -> Result<Chain> {
+    let mut times = (0..RUNS).map(|_| run(length)).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
     let status = fs::read_to_string("/proc/self/status")?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-    println!("{name:26} {len:7} {:8.2} {:>12}", times[RUNS / 2], peak.trim());
-    Ok(())
+    let peak_mib = Some(peak.trim_end_matches("kB").trim().parse::<u64>()? >> 10);
+    Ok(Chain { chain: name.into(), length, each_us: rounded(times[RUNS / 2]), peak_mib })
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -69,22 +70,30 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     // SAFETY: the owner outlives it.
     let borrowed = unsafe { gpu.raw_stream(owner.as_raw()) }?;
 
-    println!("{}: a chain of increments, median of {RUNS} runs", gpu.name());
-    println!("{:26} {:>7} {:>8} {:>12}", "", "length", "µs each", "peak memory");
-    report("jobs", SHORT, |len| jobs(&gpu, len))?;
-    report("jobs on a borrowed stream", SHORT, |len| jobs(&borrowed, len))?;
+    let mut rows = vec![
+        measure("bare jobs", SHORT, |len| jobs(&gpu, len))?,
+        measure("bare jobs on a borrowed stream", SHORT, |len| jobs(&borrowed, len))?,
+    ];
     for (name, schedule) in
         [("tasks on streams", Schedule::Streams), ("tasks as graphs", Schedule::Graph)]
     {
-        report(name, SHORT, |len| tasks(&gpu, schedule, len))?;
-        report(name, LONG, |len| tasks(&gpu, schedule, len))?;
+        for length in [SHORT, LONG] {
+            rows.push(measure(name, length, |len| tasks(&gpu, schedule, len))?);
+        }
     }
 
     let output = Command::new(peer)
         .args([options.device, SHORT as usize, RUNS].map(|n| n.to_string()))
         .output()?;
     ensure!(output.status.success(), "CUDASTF failed: {}", String::from_utf8_lossy(&output.stderr));
-    let each: f64 = String::from_utf8(output.stdout)?.trim().parse()?;
-    println!("{:26} {SHORT:7} {each:8.2}", "CUDASTF tasks on streams");
-    Ok(())
+    let each_us = rounded(String::from_utf8(output.stdout)?.trim().parse()?);
+    rows.push(Chain { chain: "CUDASTF on streams".into(), length: SHORT, each_us, peak_mib: None });
+
+    println!("{}: a chain of increments, median of {RUNS} runs", gpu.name());
+    println!("{:30} {:>7} {:>8} {:>9}", "", "length", "µs each", "peak MiB");
+    for Chain { chain, length, each_us, peak_mib } in &rows {
+        let peak = peak_mib.map_or(String::new(), |peak| peak.to_string());
+        println!("{chain:30} {length:7} {each_us:8.2} {peak:>9}");
+    }
+    options.save(&gpu, &rows)
 }

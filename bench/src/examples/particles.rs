@@ -1,0 +1,98 @@
+//! Moves particles, removes those that left the box, sorts the rest by cell, and sums them up.
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use warpfold::Graph;
+use warpfold::prelude::*;
+
+use self::physics::{Particle, Summary};
+use super::Example;
+use crate::data::{Array, Data, Input};
+use crate::sample::{Sample, random_bits};
+use crate::work::Arrays;
+
+include!(concat!(env!("OUT_DIR"), "/particles.rs"));
+
+const STEPS: usize = 20;
+
+#[repr(C)]
+struct Answer {
+    left: u64,
+    summary: Summary,
+}
+
+const NO_ANSWER: Answer =
+    Answer { left: 0, summary: Summary { energy: 0.0, low: [0.0; 2], high: [0.0; 2] } };
+
+struct Particles {
+    /// The particles and their number before the first step.
+    first: (Input<Particle>, Buffer<u64>),
+    particles: Buffer<Particle>,
+    count: Buffer<u64>,
+    step: Graph,
+    results: (Pending<u64>, Pending<Option<Summary>>),
+    answer: Answer,
+    expected: Vec<Particle>,
+}
+
+pub(super) fn prepare(data: &Data, len: usize) -> Result<Box<dyn Example>> {
+    let particle = |index: usize| {
+        let [x, y, u, v] = <[f32; 4]>::random(random_bits(index as u64));
+        Particle { position: [x / 2.0, y / 2.0], velocity: [u - 0.5, v - 0.5] }
+    };
+    let mut expected: Vec<_> = (0..len).into_par_iter().map(particle).collect();
+    let gpu = &data.stream;
+    let first = (data.whole_input(&expected)?, gpu.upload(&[len as u64])?);
+    for _ in 0..STEPS {
+        expected =
+            expected.into_par_iter().map(Particle::moved).filter(Particle::is_inside).collect();
+        expected.par_sort_by_key(Particle::cell);
+    }
+
+    let (mut particles, mut count) = (gpu.zeros(len)?, gpu.zeros::<u64>(1)?);
+    let (step, results) = gpu.record(|step| {
+        let before = step.run(ops::sum(&count))?;
+        step.run(physics::advance(particles.slice_mut(..).take(&before)).write_to(&mut count))?;
+        let left = step.run(ops::sum(&count))?;
+        step.run(physics::sort_by_cell(particles.slice_mut(..).take(&left)))?;
+        let summary = step.run(physics::summarize(particles.slice(..).take(&left)))?;
+        Ok((left, summary))
+    })?;
+    Ok(Box::new(Particles { first, particles, count, step, results, answer: NO_ANSWER, expected }))
+}
+
+impl Example for Particles {
+    fn arrays(&mut self) -> Arrays {
+        let output = Array::single(self.particles.as_device_ptr());
+        Arrays::new(&self.first.0, output, &raw mut self.answer as u64, self.particles.len())
+    }
+
+    fn run(&mut self, gpu: &Stream) -> Result<()> {
+        gpu.copy(self.first.0.at(0), &mut self.particles)?;
+        gpu.copy(&self.first.1, &mut self.count)?;
+        (0..STEPS).try_for_each(|_| gpu.replay(&self.step))?;
+        let (left, summary) = &self.results;
+        self.answer =
+            Answer { left: left.get()?, summary: summary.get()?.context("none is left")? };
+        Ok(())
+    }
+
+    fn clear(&mut self, gpu: &Stream) -> Result<()> {
+        self.answer = NO_ANSWER;
+        Ok(gpu.copy(&gpu.zeros(self.particles.len())?, &mut self.particles)?)
+    }
+
+    fn check(&self) -> Result<()> {
+        let (Answer { left, summary }, expected) = (&self.answer, &self.expected);
+        ensure!(*left == expected.len() as u64, "{left} are left, not {}", expected.len());
+        ensure!(
+            self.particles.slice(..expected.len()).to_vec()? == *expected,
+            "the particles differ"
+        );
+        let plain = expected.par_iter().copied().map(Summary::of).reduce_with(Summary::merge);
+        let plain = plain.context("none is left")?;
+        ensure!((summary.low, summary.high) == (plain.low, plain.high), "the bounds differ");
+        ensure!((summary.energy / plain.energy - 1.0).abs() < 1e-9, "the energy differs");
+        Ok(())
+    }
+}
