@@ -10,9 +10,14 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{root, shell, tools};
 
-/// `sm_90` gives machine code for the H100, and PTX for later GPUs.
-const FLAGS: [&str; 4] =
-    ["-std=c++17", "-O3", "-arch=sm_90", "-Xcompiler=-fPIC,-fvisibility=hidden"];
+/// `sm_90` gives machine code for the H100, and PTX for later GPUs. Compression keeps the pack small.
+const FLAGS: [&str; 5] = [
+    "-std=c++17",
+    "-O3",
+    "-arch=sm_90",
+    "-Xfatbin=-compress-all",
+    "-Xcompiler=-fPIC,-fvisibility=hidden",
+];
 
 /// Compiles what has changed. The first library has everything, from the newest headers. The second
 /// has the scans and the sweep from the toolkit's own headers, where they take fewer registers.
