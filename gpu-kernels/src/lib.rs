@@ -41,8 +41,8 @@ pub mod prelude {
 
     pub use crate::block::{Block, Exchange, Shared, Storage};
     pub use crate::grid::{Geometry, Place, Plan, Workspace};
-    pub use crate::iter::{Atomics, Global, In, InOut, Out, Source, Val, range, repeat};
-    pub use crate::op::{Element, FloatMath};
+    pub use crate::iter::{Atomic, Atomics, Global, In, InOut, Out, Source, Val, range, repeat};
+    pub use crate::op::{Binned, Element, FloatMath, RadixKey};
     pub use crate::plan::{Histograms, Reductions, Scans, Segmenting, Selections, Sorts, Writes};
     pub use crate::warp::Warp;
     pub use crate::zip;

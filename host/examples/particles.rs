@@ -69,8 +69,7 @@ mod physics {
     }
 
     pub(crate) fn sort_by_cell(particles: InOut<Particle>) -> impl Plan<Output = ()> {
-        let (particles, sorted) = particles.split();
-        particles.sort_by_key(Particle::cell).write(sorted)
+        particles.sort_by_key(Particle::cell)
     }
 
     pub(crate) fn summarize(particles: In<Particle>) -> impl Plan<Output = Option<Summary>> {
@@ -89,30 +88,28 @@ fn main() -> Result<()> {
     let mut expected: Vec<Particle> = (0..PARTICLES).map(particle).collect();
     let mut particles = gpu.upload(&expected)?;
 
-    // This buffer carries the count from one replay to the next. Its sum is that count as a length.
-    let mut count = gpu.upload(&[PARTICLES as u64])?;
-    let (step, (left, summary)) = gpu.record(|step| {
-        let before = step.run(ops::sum(&count))?;
-        step.run(physics::advance(particles.slice_mut(..).take(&before)).write_to(&mut count))?;
-        let left = step.run(ops::sum(&count))?;
-        step.run(physics::sort_by_cell(particles.slice_mut(..).take(&left)))?;
-        let summary = step.run(physics::summarize(particles.slice(..).take(&left)))?;
-        Ok((left, summary))
+    // `count` carries the number of particles from one replay to the next.
+    let (mut count, mut left) = (gpu.upload(&[PARTICLES as u64])?, gpu.zeros(1)?);
+    let (step, summary) = gpu.record(|step| {
+        step.run(physics::advance(particles.take_mut(&count)).write_to(&mut left))?;
+        step.copy(&left, &mut count)?;
+        step.run(physics::sort_by_cell(particles.take_mut(&count)))?;
+        step.run(physics::summarize(particles.take(&count)))
     })?;
     for _ in 0..STEPS {
         gpu.replay(&step)?;
     }
 
-    let left = left.get()? as usize;
+    let particles = particles.take(&count).to_vec()?;
     let Summary { energy, low, high } = summary.get()?.ok_or("no particle is left")?;
-    println!("{left} of {PARTICLES} particles are left after {STEPS} steps");
+    println!("{} of {PARTICLES} particles are left after {STEPS} steps", particles.len());
     println!("energy {energy:.3}, bounds {low:.3?} to {high:.3?}");
 
     for _ in 0..STEPS {
         expected = expected.into_iter().map(Particle::moved).filter(Particle::is_inside).collect();
         expected.sort_by_key(Particle::cell);
     }
-    assert!(particles.slice(..left).to_vec()? == expected, "the particles differ");
+    assert!(particles == expected, "the particles differ");
     let plain =
         expected.into_iter().map(Summary::of).reduce(Summary::merge).ok_or("none is left")?;
     assert_eq!((low, high), (plain.low, plain.high));

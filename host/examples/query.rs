@@ -26,20 +26,6 @@ mod steps {
             .write((kept_keys, kept_amounts))
     }
 
-    pub fn sort(keys: InOut<u32>, amounts: InOut<i32>) -> impl Plan<Output = ()> {
-        let ((keys, new_keys), (amounts, new_amounts)) = (keys.split(), amounts.split());
-        keys.zip(amounts).sort_by_key(|&(key, _)| key).write((new_keys, new_amounts))
-    }
-
-    pub fn total(
-        keys: In<u32>,
-        amounts: In<i32>,
-        distinct: Out<u32>,
-        totals: Out<i64>,
-    ) -> impl Plan<Output = u64> {
-        amounts.by_key(keys).sum().write(distinct, totals)
-    }
-
     /// Each total is a map `average -> a * average + b`, and a scan composes them.
     pub fn smooth(totals: In<i64>, weight: f64, averages: Out<f64>) -> impl Plan<Output = ()> {
         totals
@@ -71,15 +57,13 @@ fn main() -> Result<()> {
 
     // `rows` and `groups` stay on the device, where later jobs take them as lengths.
     let rows = gpu.run(steps::since(FIRST_DAY, &day, &valid, &key, &amount, &mut k, &mut a))?;
-    gpu.run(steps::sort(k.slice_mut(..).take(&rows), a.slice_mut(..).take(&rows)))?;
-    let (k, a) = (k.slice(..).take(&rows), a.slice(..).take(&rows));
-    let groups = gpu.run(steps::total(k, a, &mut distinct, &mut totals))?;
-    let smoothed = averages.slice_mut(..).take(&groups);
-    gpu.run(steps::smooth(totals.slice(..).take(&groups), WEIGHT, smoothed))?;
+    gpu.run(ops::sort_pairs_in_place(k.take_mut(&rows), a.take_mut(&rows)))?;
+    let groups =
+        gpu.run(ops::sum_by_key(k.take(&rows), a.take(&rows), &mut distinct, &mut totals))?;
+    gpu.run(steps::smooth(totals.take(&groups), WEIGHT, averages.take_mut(&groups)))?;
 
-    let groups = groups.get()? as usize;
-    let (distinct, totals) = (distinct.slice(..groups).to_vec()?, totals.slice(..groups).to_vec()?);
-    let averages = averages.slice(..groups).to_vec()?;
+    let (distinct, totals) = (distinct.take(&groups).to_vec()?, totals.take(&groups).to_vec()?);
+    let (averages, groups) = (averages.take(&groups).to_vec()?, distinct.len());
     println!("{} of {ROWS} rows are valid and recent, with {groups} keys", rows.get()?);
     for group in 0..groups.min(3) {
         let (key, total, average) = (distinct[group], totals[group], averages[group]);

@@ -46,7 +46,7 @@ impl<'a> Bindings<'a> {
         self.slice(slice, mode).address
     }
 
-    fn result<O: Item>(&mut self, result: &'a Pending<O>) -> u64 {
+    pub(crate) fn result<O: Item>(&mut self, result: &'a Pending<O>) -> u64 {
         self.touch(&result.allocation.context, result.access())
     }
 }
@@ -110,7 +110,7 @@ macro_rules! shortened {
         unsafe impl<'a, T: $Bound> Arg<'a, $Param<'a, T>> for Take<'a, $Slice<'a, T>> {
             fn bind(self, bindings: &mut Bindings<'a>) -> SliceWire {
                 let whole = bindings.slice($slice(self.slice), Mode::$mode);
-                SliceWire { limit: bindings.result(self.count), ..whole }
+                SliceWire { limit: self.count.bind(bindings), ..whole }
             }
         }
     )*};

@@ -18,10 +18,10 @@ pub struct Code {
 pub enum Ptx {
     /// In the bundle.
     Builtin {
-        /// The operation.
+        /// The module.
         family: &'static str,
-        /// The element type.
-        element: &'static str,
+        /// The kernel's name, in parts that underscores join.
+        kernel: &'static [&'static str],
     },
     /// In the user's program. The texts are empty in a build that makes no PTX.
     Text {

@@ -35,6 +35,7 @@ pub mod ops;
 mod pending;
 mod slice;
 mod stream;
+mod take;
 pub mod task;
 
 #[cfg(feature = "dlpack")]
@@ -53,8 +54,9 @@ pub use self::foreign::TensorElement;
 pub use self::graph::{Graph, Recording};
 pub use self::job::Job;
 pub use self::pending::Pending;
-pub use self::slice::{Slice, SliceMut, Take};
+pub use self::slice::{Slice, SliceMut};
 pub use self::stream::Stream;
+pub use self::take::{Count, Take};
 
 /// All that most programs need.
 pub mod prelude {

@@ -8,7 +8,7 @@ use warpfold_kernels::op::Element;
 use crate::context::{Allocation, Context};
 use crate::error::check_lengths;
 use crate::ledger::{Access, Mode};
-use crate::{Buffer, Pending, Result};
+use crate::{Buffer, Count, Result, Take};
 
 /// Consecutive elements of a [`Buffer`], to read. They can start at any element.
 ///
@@ -88,19 +88,19 @@ impl<'a, T: Element> Slice<'a, T> {
     }
 
     /// The first `count` elements, or all if there are fewer, as an argument of a job. The host does
-    /// not wait for the count.
+    /// not wait for the [count](Count).
     ///
     /// ```
     /// use warpfold::prelude::*;
     ///
     /// let gpu = Device::simulated();
-    /// let x = gpu.upload(&[10i32, 20, 30])?;
+    /// let x = gpu.upload(&[10i32, 20, 30, 40])?;
     /// let two = gpu.run(ops::sum(&gpu.upload(&[1u8, 1])?))?;
-    /// assert_eq!(gpu.run(ops::sum(x.slice(..).take(&two)))?.get()?, 30);
+    /// assert_eq!(gpu.run(ops::sum(x.slice(1..).take(&two)))?.get()?, 50);
     /// # Ok::<(), warpfold::Error>(())
     /// ```
-    pub fn take(self, count: &'a Pending<u64>) -> Take<'a, Self> {
-        Take { slice: self, count }
+    pub fn take(self, count: impl Into<Count<'a>>) -> Take<'a, Self> {
+        Take { slice: self, count: count.into() }
     }
 
     /// Waits for the jobs that write the buffer, and copies these elements to the host.
@@ -186,8 +186,8 @@ impl<'a, T: Element> SliceMut<'a, T> {
     }
 
     /// As [`Slice::take`].
-    pub fn take(self, count: &'a Pending<u64>) -> Take<'a, Self> {
-        Take { slice: self, count }
+    pub fn take(self, count: impl Into<Count<'a>>) -> Take<'a, Self> {
+        Take { slice: self, count: count.into() }
     }
 
     /// Waits for the jobs that use the buffer, and replaces these elements by as many `values`.
@@ -202,13 +202,6 @@ impl<'a, T: Element> SliceMut<'a, T> {
     pub fn as_device_ptr(&self) -> u64 {
         self.0.address
     }
-}
-
-/// A slice whose length only the device knows. See [`Slice::take`].
-#[derive(Clone, Copy)]
-pub struct Take<'a, S> {
-    pub(crate) slice: S,
-    pub(crate) count: &'a Pending<u64>,
 }
 
 impl<'a, T: Element> From<&'a Buffer<T>> for Slice<'a, T> {

@@ -63,8 +63,20 @@ struct Module {
     ptx: String,
     /// The copy under `target`, for people and ptxas to read.
     text_file: PathBuf,
-    /// The name of the compressed copy in the bundle.
-    bundle_name: String,
+}
+
+/// One file of the bundle.
+struct Family {
+    file_name: String,
+    /// Newest architecture first.
+    modules: Vec<Module>,
+}
+
+impl Family {
+    /// The modules differ little, so they are compressed as one text, with a NUL after each.
+    fn text(&self) -> String {
+        self.modules.iter().flat_map(|module| [&module.ptx, "\0"]).collect()
+    }
 }
 
 /// Rebuilds a bundle, or with `check`, only compares it with the source and assembles it.
@@ -86,12 +98,17 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         ensure!(is_fresh, "{STALE} (the kernels have changed)");
     }
     rayon::ThreadPoolBuilder::new().num_threads(2).build()?.install(|| {
-        let modules: Vec<_> = FAMILIES
-            .par_iter()
-            .flat_map(|family| Arch::ALL.map(|arch| (family, arch)))
-            .map(|(family, arch)| compile(&builder, family, arch, &texts))
+        let families: Vec<_> = (FAMILIES.par_iter().with_max_len(1))
+            .map(|family| {
+                let architectures = Arch::ALL.into_par_iter().rev();
+                let modules = architectures.map(|arch| compile(&builder, family, arch, &texts));
+                Ok(Family {
+                    file_name: format!("{family}.br"),
+                    modules: modules.collect::<Result<_>>()?,
+                })
+            })
             .collect::<Result<_>>()?;
-        if options.check { verify(&bundle, &modules) } else { write(&bundle, &modules) }
+        if options.check { verify(&bundle, &families) } else { write(&bundle, &families) }
     })
 }
 
@@ -102,30 +119,32 @@ fn compile(builder: &Builder, family: &str, arch: Arch, directory: &Path) -> Res
     let text_file = directory.join(format!("{name}.ptx"));
     fs::create_dir_all(directory)?;
     fs::write(&text_file, &ptx)?;
-    Ok(Module { arch, ptx, text_file, bundle_name: format!("{name}.br") })
+    Ok(Module { arch, ptx, text_file })
 }
 
-fn write(bundle: &Path, modules: &[Module]) -> Result<()> {
-    // The window spans a whole module, whose kernels differ little from each other.
+fn write(bundle: &Path, families: &[Family]) -> Result<()> {
+    // The window spans a whole family, whose kernels differ little from each other.
     let parameters = BrotliEncoderParams { quality: 9, lgwin: 24, ..Default::default() };
-    let compress = |module: &Module| {
+    let compress = |family: &Family| {
         let mut bytes = Vec::new();
-        brotli::BrotliCompress(&mut module.ptx.as_bytes(), &mut bytes, &parameters).map(|_| bytes)
+        brotli::BrotliCompress(&mut family.text().as_bytes(), &mut bytes, &parameters)
+            .map(|_| bytes)
     };
-    let compressed: Vec<_> = modules.par_iter().map(compress).collect::<Result<_, _>>()?;
+    let compressed: Vec<_> =
+        families.par_iter().with_max_len(1).map(compress).collect::<Result<_, _>>()?;
     let size = compressed.iter().map(Vec::len).sum();
     check_size(size)?;
 
     fs::create_dir_all(bundle)?;
-    for path in strays(bundle, modules)? {
+    for path in strays(bundle, families)? {
         fs::remove_file(path)?;
     }
-    for (module, bytes) in modules.iter().zip(compressed) {
-        write_if_changed(&bundle.join(&module.bundle_name), &bytes)?;
+    for (family, bytes) in families.iter().zip(compressed) {
+        write_if_changed(&bundle.join(&family.file_name), &bytes)?;
     }
     // Last, so that an interrupted run leaves a bundle that is refused.
     write_if_changed(&bundle.join(HASH_FILE), SOURCE_HASH.as_bytes())?;
-    println!("{}: {} modules, {} KiB", bundle.display(), modules.len(), size >> 10);
+    println!("{}: {} families, {} KiB", bundle.display(), families.len(), size >> 10);
     Ok(())
 }
 
@@ -137,22 +156,23 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn verify(bundle: &Path, modules: &[Module]) -> Result<()> {
-    let strays = strays(bundle, modules)?;
+fn verify(bundle: &Path, families: &[Family]) -> Result<()> {
+    let strays = strays(bundle, families)?;
     ensure!(strays.is_empty(), "{STALE} (no family has {strays:?})");
     let mut size = 0;
-    for module in modules {
-        let compressed = read(bundle, &module.bundle_name)?;
+    for family in families {
+        let compressed = read(bundle, &family.file_name)?;
         size += compressed.len();
         let mut ptx = Vec::new();
         brotli::BrotliDecompress(&mut &compressed[..], &mut ptx).context(STALE)?;
-        ensure!(ptx == module.ptx.as_bytes(), "{STALE} ({} differs)", module.bundle_name);
+        ensure!(ptx == family.text().as_bytes(), "{STALE} ({} differs)", family.file_name);
     }
     check_size(size)?;
 
     let ptxas = tools::ptxas()?;
+    let modules = families.par_iter().with_max_len(1).flat_map(|family| &family.modules);
     let faults: Vec<_> =
-        modules.par_iter().map(|module| local_memory(&ptxas, module)).collect::<Result<_>>()?;
+        modules.map(|module| local_memory(&ptxas, module)).collect::<Result<_>>()?;
     let faults = faults.concat();
     ensure!(faults.is_empty(), "built-in kernels use local memory:\n{}", faults.join("\n"));
     println!("the bundle is fresh, and no kernel uses local memory ({} KiB)", size >> 10);
@@ -168,9 +188,9 @@ fn check_size(size: usize) -> Result<()> {
     Ok(())
 }
 
-/// The files in the bundle that no module accounts for.
-fn strays(bundle: &Path, modules: &[Module]) -> Result<Vec<PathBuf>> {
-    let names = modules.iter().map(|module| module.bundle_name.as_str()).chain([HASH_FILE]);
+/// The files in the bundle that no family accounts for.
+fn strays(bundle: &Path, families: &[Family]) -> Result<Vec<PathBuf>> {
+    let names = families.iter().map(|family| family.file_name.as_str()).chain([HASH_FILE]);
     let expected: BTreeSet<_> = names.map(|name| bundle.join(name)).collect();
     let mut paths: Vec<_> =
         fs::read_dir(bundle)?.map(|file| Ok(file?.path())).collect::<Result<_>>()?;

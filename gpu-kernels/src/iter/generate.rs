@@ -33,9 +33,10 @@ pub fn range<T: Integer>(range: impl RangeBounds<T>) -> Range<T> {
 }
 
 /// A range's start and end, and whether it includes the end.
+#[doc(hidden)]
 #[inline(always)]
 #[track_caller]
-pub(crate) fn bounds<T: Copy>(range: impl RangeBounds<T>) -> (T, T, bool) {
+pub fn bounds<T: Copy>(range: impl RangeBounds<T>) -> (T, T, bool) {
     match (range.start_bound(), range.end_bound()) {
         (Bound::Included(&start), Bound::Excluded(&end)) => (start, end, false),
         (Bound::Included(&start), Bound::Included(&end)) => (start, end, true),

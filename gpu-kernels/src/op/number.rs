@@ -29,6 +29,7 @@ pub trait Number: Element + PartialOrd {
 }
 
 /// A primitive integer.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an integer")]
 pub trait Integer: Number<Running = Self> + Ord {
     /// The value as an index. A negative or huge one is out of range for every table.
     fn to_index(self) -> u64;

@@ -13,5 +13,7 @@ pub use self::reductions::Reductions;
 pub use self::scans::Scans;
 pub use self::segments::{Cuts, Keys, Offsets, Prefixes, Segmenting, Segments, Totals};
 pub use self::selections::Selections;
+pub(crate) use self::selections::split_results;
 pub use self::sorts::Sorts;
+pub(crate) use self::sorts::partition_points;
 pub use self::writes::Writes;

@@ -52,8 +52,8 @@ pub trait Selections: Source {
     where
         Self::Item: Item,
     {
-        let source = self.map(move |item| if test(&item) { Ok(item) } else { Err(item) });
-        Select { source, kept: passed, rejected: failed }
+        let results = self.map(move |item| if test(&item) { Ok(item) } else { Err(item) });
+        split_results(results, passed, failed)
     }
 
     /// Keeps the first of each run of equal items.
@@ -80,3 +80,13 @@ pub trait Selections: Source {
 }
 
 impl<S: Source> Selections for S {}
+
+/// Writes each `Ok` to `kept` and each `Err` to `rejected`, and gives the number kept.
+#[inline(always)]
+pub(crate) fn split_results<T: Item>(
+    source: impl Source<Item = Result<T, T>>,
+    kept: impl Sink<T>,
+    rejected: impl Sink<T>,
+) -> impl Plan<Output = u64> {
+    Select { source, kept, rejected }
+}

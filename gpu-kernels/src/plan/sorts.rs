@@ -1,8 +1,34 @@
 //! Sorting, and searching what is sorted.
 
-use crate::grid::Sort;
-use crate::iter::{In, Map, Source};
+use crate::grid::{Plan, Sort};
+use crate::iter::{In, InOut, Map, Source};
 use crate::op::{Element, RadixKey};
+
+impl<T: Element> InOut<'_, T> {
+    /// [Sorts](Sorts::sort) the elements in place. For another order, [`split`](Self::split) first.
+    #[inline(always)]
+    pub fn sort(self) -> impl Plan<Output = ()>
+    where
+        T: RadixKey,
+    {
+        self.sort_by_key(|element| *element)
+    }
+
+    /// [Sorts](Sorts::sort_by_key) the elements in place by their keys.
+    ///
+    /// ```
+    /// use warpfold_kernels::prelude::*;
+    ///
+    /// fn front_to_back(points: InOut<[f32; 3]>) -> impl Plan<Output = ()> {
+    ///     points.sort_by_key(|&[_, _, depth]| depth)
+    /// }
+    /// ```
+    #[inline(always)]
+    pub fn sort_by_key<K: RadixKey>(self, key: impl Fn(&T) -> K) -> impl Plan<Output = ()> {
+        let (current, out) = self.split();
+        current.sort_by_key(key).write(out)
+    }
+}
 
 /// The sorts and searches of a [`Source`].
 ///
@@ -43,7 +69,7 @@ pub trait Sorts: Source {
     where
         Self::Item: Element + RadixKey,
     {
-        self.map(move |item| sorted.as_slice().partition_point(|at| at.rank() < item.rank()) as u64)
+        partition_points(self, sorted, |element, item| element.rank() < item.rank())
     }
 
     /// As [`lower_bounds`](Self::lower_bounds), counting equal elements too.
@@ -52,10 +78,18 @@ pub trait Sorts: Source {
     where
         Self::Item: Element + RadixKey,
     {
-        self.map(move |item| {
-            sorted.as_slice().partition_point(|at| at.rank() <= item.rank()) as u64
-        })
+        partition_points(self, sorted, |element, item| element.rank() <= item.rank())
     }
 }
 
 impl<S: Source> Sorts for S {}
+
+/// For each needle, the number of elements at the start of `sorted` that are before it.
+#[inline(always)]
+pub(crate) fn partition_points<T: Element, S: Source<Item = T>>(
+    needles: S,
+    sorted: In<'_, T>,
+    is_before: impl Fn(T, T) -> bool,
+) -> Map<S, impl Fn(T) -> u64> {
+    needles.map(move |needle| sorted.as_slice().partition_point(|&at| is_before(at, needle)) as u64)
+}

@@ -2,29 +2,31 @@
 
 use std::borrow::Cow;
 use std::ffi::CString;
+use std::io::{BufRead, BufReader};
 
 use warpfold_kernels::SOURCE_HASH;
 
 use crate::code::Ptx;
 use crate::{Error, Result};
 
-/// Which build of the kernels a device runs.
+/// Which build of the kernels a device runs, in the order in which a file of the bundle has them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Build {
-    Baseline,
     Hopper,
+    Baseline,
 }
 
 macro_rules! bundle {
     ($($family:ident)*) => {
-        &[$((stringify!($family), [bundle!(@ $family "sm_75"), bundle!(@ $family "sm_90")])),*]
-    };
-    (@ $family:ident $arch:literal) => {
-        include_bytes!(concat!(env!("WARPFOLD_BUNDLE"), "/", stringify!($family), ".", $arch, ".br"))
+        &[$((
+            stringify!($family),
+            include_bytes!(concat!(env!("WARPFOLD_BUNDLE"), "/", stringify!($family), ".br")),
+        )),*]
     };
 }
 
-static BUNDLE: &[(&str, [&[u8]; 2])] = warpfold_kernels::each_family!(bundle);
+/// Each family's modules, compressed as one text with a NUL after each.
+static BUNDLE: &[(&str, &[u8])] = warpfold_kernels::each_family!(bundle);
 
 pub(super) fn check_bundle_is_fresh() -> Result<()> {
     if include_str!(concat!(env!("WARPFOLD_BUNDLE"), "/source-hash")) != SOURCE_HASH {
@@ -36,11 +38,11 @@ pub(super) fn check_bundle_is_fresh() -> Result<()> {
 /// The kernel's name, and a module with no other kernel: the driver compiles all that it loads.
 pub(super) fn isolate(ptx: Ptx, build: Build) -> (CString, CString) {
     let (name, module) = match ptx {
-        Ptx::Builtin { family, element } => {
-            (format!("{family}_{element}"), Cow::Owned(decompress(family, build)))
+        Ptx::Builtin { family, kernel } => {
+            (kernel.join("_"), Cow::Owned(decompress(family, build)))
         }
         Ptx::Text { kernel, baseline, hopper } => {
-            (kernel.to_owned(), Cow::Borrowed([baseline, hopper][build as usize]))
+            (kernel.to_owned(), Cow::Borrowed([hopper, baseline][build as usize]))
         }
     };
     let module = without_other_kernels(&module, &name);
@@ -49,10 +51,11 @@ pub(super) fn isolate(ptx: Ptx, build: Build) -> (CString, CString) {
 }
 
 fn decompress(family: &str, build: Build) -> String {
-    let (_, builds) =
+    let (_, file) =
         BUNDLE.iter().find(|(name, _)| *name == family).expect("every family is listed");
-    let reader = brotli_decompressor::Decompressor::new(builds[build as usize], 1 << 16);
-    std::io::read_to_string(reader).expect("the bundle holds compressed text")
+    let reader = BufReader::new(brotli_decompressor::Decompressor::new(*file, 1 << 14));
+    let module = reader.split(0).nth(build as usize).and_then(Result::ok);
+    module.and_then(|text| String::from_utf8(text).ok()).expect("the bundle holds each build")
 }
 
 fn without_other_kernels(module: &str, name: &str) -> String {
@@ -72,6 +75,8 @@ fn without_other_kernels(module: &str, name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use warpfold_kernels::builtin::{self, Builtin};
+
     use super::*;
 
     #[test]
@@ -85,12 +90,25 @@ mod tests {
     }
 
     #[test]
-    fn every_bundled_family_yields_one_kernel() {
+    fn every_family_has_both_builds() {
         for &(family, _) in BUNDLE {
-            for build in [Build::Baseline, Build::Hopper] {
-                let (_, module) = isolate(Ptx::Builtin { family, element: "u16" }, build);
-                assert_eq!(module.to_str().unwrap().matches(".entry").count(), 1, "{family}");
+            for (build, target) in [(Build::Baseline, "sm_75"), (Build::Hopper, "sm_90")] {
+                assert!(
+                    decompress(family, build).contains(&format!(".target {target}")),
+                    "{family}"
+                );
             }
         }
+    }
+
+    #[test]
+    fn a_program_names_its_kernel() {
+        fn check<P: Builtin>() {
+            let (_, module) =
+                isolate(Ptx::Builtin { family: P::FAMILY, kernel: P::KERNEL }, Build::Hopper);
+            assert_eq!(module.to_str().unwrap().matches(".entry").count(), 1, "{:?}", P::KERNEL);
+        }
+        check::<builtin::Max<u16>>();
+        check::<builtin::SortPairs<u8, u64>>();
     }
 }

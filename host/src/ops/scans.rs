@@ -1,67 +1,22 @@
-//! The built-in operations, for `i8` to `i64`, `u8` to `u64`, `f16`, `bf16`, `f32` and `f64`.
-//!
-//! They ship compiled, so they need no kernel toolchain. Each is one launch, and gives the same bits
-//! on every run.
+//! Prefix sums, and the differences that undo them.
 
-pub use warpfold_kernels::builtin::Primitive;
 use warpfold_kernels::builtin::{self, Builtin};
 use warpfold_kernels::entry::{Param, Program, SliceWire, ValWire};
 use warpfold_kernels::iter::{In, InOut, Out, Val};
 use warpfold_kernels::op::{Integer, Pair, zeroed};
 
+use super::jobs::{Draft, bound_job, cast, job, pairs, runs_as_job};
+use super::{Primitive, Word};
 use crate::arg::Bindings;
-use crate::code::{Code, Ptx};
-use crate::{Arg, Job, Result, SliceMut};
-
-fn code<P: Builtin>() -> Code {
-    Code { ptx: Ptx::Builtin { family: P::FAMILY, element: P::ELEMENT }, origin: None }
-}
-
-macro_rules! reductions {
-    ($($(#[$doc:meta])* $name:ident = $Program:ident$(<$Bound:ident>)? -> $Output:ty,
-        $example:literal => $result:literal;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// ```
-        /// # use warpfold::prelude::*;
-        /// # let gpu = Device::simulated();
-        #[doc = concat!("let x = gpu.upload(&", $example, ")?;")]
-        #[doc = concat!("assert_eq!(gpu.run(ops::", stringify!($name), "(&x))?.get()?, ", $result, ");")]
-        /// # Ok::<(), warpfold::Error>(())
-        /// ```
-        pub fn $name<'a, T: Primitive $(+ $Bound)?>(x: impl Arg<'a, In<'a, T>>) -> Job<'a, $Output> {
-            // SAFETY: the bundle holds this program's kernel.
-            unsafe { Job::new::<builtin::$Program<T>>(code::<builtin::$Program<T>>(), Pair(x, ())) }
-        }
-    )*};
-}
-
-reductions! {
-    /// The sum. Integers give an exact `i64` or `u64`, or [`Overflow`](crate::Error::Overflow).
-    /// `f16` and `bf16` give an `f32`. A float's bits are the same on every GPU and in the simulator.
-    sum = Sum -> T::Total, "[200u8, 100]" => "300u64";
-    /// The sum in the elements' own type, wrapping.
-    wrapping_sum = WrappingSum<Integer> -> T, "[200u8, 100]" => "44u8";
-    /// The least element, or the first NaN, or `None` if there are none.
-    min = Min -> Option<T>, "[2, -1, 5]" => "Some(-1)";
-    /// The greatest element, or the first NaN, or `None` if there are none.
-    max = Max -> Option<T>, "[2, -1, 5]" => "Some(5)";
-    /// The index and value of the first least element, or of the first NaN.
-    argmin = ArgMin -> Option<(u64, T)>, "[2, -1, -1]" => "Some((1, -1))";
-    /// The index and value of the first greatest element, or of the first NaN.
-    argmax = ArgMax -> Option<(u64, T)>, "[2, 5, 5]" => "Some((1, 5))";
-}
+use crate::{Arg, Job};
 
 type ScanWire<T> = Pair<SliceWire, Pair<SliceWire, Pair<ValWire<T>, ()>>>;
 
 /// A prefix sum, which runs as a job.
 #[must_use = "a job does nothing until it is given to `run`"]
-pub struct PrefixSum<'a, T: Primitive> {
-    bindings: Bindings<'a>,
-    slices: [SliceWire; 2],
-    init: ValWire<T>,
-    make_job: fn(Bindings<'a>, ScanWire<T>) -> Job<'a, ()>,
-}
+pub struct PrefixSum<'a, T: Primitive>(Draft<'a, ([SliceWire; 2], ValWire<T>)>);
+
+runs_as_job!(PrefixSum<T>);
 
 impl<'a, T: Primitive> PrefixSum<'a, T> {
     /// # Safety
@@ -71,9 +26,14 @@ impl<'a, T: Primitive> PrefixSum<'a, T> {
     where
         P: Builtin + Program<Output = (), Args<'a>: Param<Wire = ScanWire<T>>>,
     {
-        // SAFETY: the caller's promise. A scan reads each element before it writes that of its index.
-        let make_job = |bindings, wire| unsafe { Job::from_wire::<P>(code::<P>(), bindings, wire) };
-        Self { bindings, slices, init: ValWire::of(init), make_job }
+        Self(Draft {
+            bindings,
+            arguments: (slices, ValWire::of(init)),
+            // SAFETY: the caller's promise. A scan reads each element before it writes that of its index.
+            make_job: |bindings, ([x, out], init)| unsafe {
+                bound_job::<P>(bindings, pairs!(x, out, init))
+            },
+        })
     }
 
     /// Starts from `init` instead of zero: a plain value, or the result of an earlier job.
@@ -87,30 +47,8 @@ impl<'a, T: Primitive> PrefixSum<'a, T> {
     /// # Ok::<(), warpfold::Error>(())
     /// ```
     pub fn init(mut self, init: impl Arg<'a, Val<T>>) -> Self {
-        self.init = init.bind(&mut self.bindings);
+        self.0.arguments.1 = init.bind(&mut self.0.bindings);
         self
-    }
-
-    /// As [`Job::scratch_bytes`].
-    pub fn scratch_bytes(&self) -> Result<usize> {
-        // This job lists nothing, but it is never run.
-        (self.make_job)(Bindings::default(), self.wire()).scratch_bytes()
-    }
-
-    /// As [`Job::with_scratch`].
-    pub fn with_scratch(self, scratch: impl Into<SliceMut<'a, u8>>) -> Job<'a, ()> {
-        Job::from(self).with_scratch(scratch)
-    }
-
-    fn wire(&self) -> ScanWire<T> {
-        Pair(self.slices[0], Pair(self.slices[1], Pair(self.init, ())))
-    }
-}
-
-impl<'a, T: Primitive> From<PrefixSum<'a, T>> for Job<'a, ()> {
-    fn from(scan: PrefixSum<'a, T>) -> Self {
-        let wire = scan.wire();
-        (scan.make_job)(scan.bindings, wire)
     }
 }
 
@@ -162,4 +100,41 @@ prefix_sums! {
     /// As [`exclusive_prefix_sum`], wrapping.
     wrapping_exclusive_prefix_sum, wrapping_exclusive_prefix_sum_in_place =
         WrappingExclusivePrefixSum<Integer> from zeroed(), "[200u8, 100, 1]" => "[0, 200, 44]";
+}
+
+/// The first element, and then each less the one before it, which undoes [`prefix_sum`]. An integer
+/// difference that does not fit in `T` is [`Overflow`](crate::Error::Overflow).
+///
+/// ```
+/// # use warpfold::prelude::*;
+/// # let gpu = Device::simulated();
+/// let (x, mut out) = (gpu.upload(&[5, 7, 4])?, gpu.zeros(3)?);
+/// gpu.run(ops::adjacent_difference(&x, &mut out))?;
+/// assert_eq!(out.to_vec()?, [5, 2, -3]);
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+pub fn adjacent_difference<'a, T: Word>(
+    x: impl Arg<'a, In<'a, T>>,
+    out: impl Arg<'a, Out<'a, T>>,
+) -> Job<'a, ()> {
+    let args = pairs!(cast::<T, _>(x), cast::<T, _>(out), T::ENCODING);
+    job::<builtin::AdjacentDifference<T::Signless>>(args)
+}
+
+/// As [`adjacent_difference`], wrapping.
+///
+/// ```
+/// # use warpfold::prelude::*;
+/// # let gpu = Device::simulated();
+/// let (x, mut out) = (gpu.upload(&[5u32, 7, 6])?, gpu.zeros(3)?);
+/// gpu.run(ops::wrapping_adjacent_difference(&x, &mut out))?;
+/// assert_eq!(out.to_vec()?, [5, 2, u32::MAX]);
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+pub fn wrapping_adjacent_difference<'a, T: Word + Integer>(
+    x: impl Arg<'a, In<'a, T>>,
+    out: impl Arg<'a, Out<'a, T>>,
+) -> Job<'a, ()> {
+    let args = pairs!(cast::<T, _>(x), cast::<T, _>(out));
+    job::<builtin::WrappingAdjacentDifference<T::Unsigned>>(args)
 }

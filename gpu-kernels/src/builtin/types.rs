@@ -1,0 +1,95 @@
+//! The sets of types for which programs are compiled. Each is a trait, and a list in `each_type!`.
+
+use half::{bf16, f16};
+
+use super::{Encoding, SignlessWord, Unsigned};
+use crate::op::{Binned, Integer, Summand};
+
+/// A type that the built-in operations take: `i8` to `i64`, `u8` to `u64`, `f16`, `bf16`, `f32` or
+/// `f64`.
+#[diagnostic::on_unimplemented(
+    message = "the built-in operations do not take `{Self}`",
+    note = "they take integers and floats of up to 64 bits; for other types write a `#[gpu]` function"
+)]
+pub trait Primitive: Binned + Summand + sealed::Named {
+    /// The unsigned integer of the same size.
+    #[doc(hidden)]
+    type Unsigned: Unsigned;
+
+    /// That for an integer, and for a float the type itself.
+    #[doc(hidden)]
+    type Signless: Signless;
+
+    /// What those two leave unsaid.
+    #[doc(hidden)]
+    const ENCODING: Encoding;
+}
+
+/// A [`Primitive`] of 32 or 64 bits: `i32`, `i64`, `u32`, `u64`, `f32` or `f64`.
+#[diagnostic::on_unimplemented(
+    message = "this built-in operation does not take `{Self}`",
+    note = "it takes numbers of 32 and 64 bits; for other types write a `#[gpu]` function"
+)]
+pub trait Word: Primitive<Unsigned: UnsignedWord, Signless: SignlessWord> {}
+
+/// `i8` to `i64`, or `u8` to `u64`.
+pub trait PrimitiveInteger: Primitive + Integer {}
+
+impl<T: Primitive + Integer> PrimitiveInteger for T {}
+
+/// An unsigned integer, which stands for the signed one too, or a float.
+pub trait Signless: Primitive {}
+
+/// `u32` or `u64`.
+pub trait UnsignedWord: Unsigned {}
+
+mod sealed {
+    pub trait Named {
+        const NAME: &str;
+    }
+}
+
+/// Calls a macro with the types of a set.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! each_type {
+    ($Set:ident, $($call:tt)*) => { $crate::each_type!(@ $Set [$($call)*]); };
+    (@ Primitive $call:tt) => { $crate::each_type!($call i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64); };
+    (@ PrimitiveInteger $call:tt) => { $crate::each_type!($call i8 i16 i32 i64 u8 u16 u32 u64); };
+    (@ Signless $call:tt) => { $crate::each_type!($call u8 u16 u32 u64 f16 bf16 f32 f64); };
+    (@ Unsigned $call:tt) => { $crate::each_type!($call u8 u16 u32 u64); };
+    (@ Word $call:tt) => { $crate::each_type!($call i32 i64 u32 u64 f32 f64); };
+    (@ SignlessWord $call:tt) => { $crate::each_type!($call u32 u64 f32 f64); };
+    (@ UnsignedWord $call:tt) => { $crate::each_type!($call u32 u64); };
+    ([$($macro:ident)::+!($($argument:tt)*)] $($type:ident)*) => {
+        $($macro)::+!($($argument)* $($type)*);
+    };
+}
+
+macro_rules! members {
+    ($Set:ident: $($type:ident)*) => { $(impl $Set for $type {})* };
+}
+
+each_type!(Signless, members!(Signless:));
+each_type!(Word, members!(Word:));
+each_type!(UnsignedWord, members!(UnsignedWord:));
+
+macro_rules! primitives {
+    ($($encoding:ident: $($type:ident $Unsigned:ident $Signless:ident),*;)*) => {$($(
+        impl Primitive for $type {
+            type Unsigned = $Unsigned;
+            type Signless = $Signless;
+            const ENCODING: Encoding = Encoding::$encoding($Unsigned::BITS);
+        }
+
+        impl sealed::Named for $type {
+            const NAME: &str = stringify!($type);
+        }
+    )*)*};
+}
+
+primitives! {
+    unsigned: u8 u8 u8, u16 u16 u16, u32 u32 u32, u64 u64 u64;
+    signed: i8 u8 u8, i16 u16 u16, i32 u32 u32, i64 u64 u64;
+    float: f16 u16 f16, bf16 u16 bf16, f32 u32 f32, f64 u64 f64;
+}

@@ -1,0 +1,214 @@
+//! Sorting, and searching what is sorted.
+
+use std::ops::Range;
+
+use warpfold_kernels::builtin::{self, SortOrder};
+use warpfold_kernels::entry::SliceWire;
+use warpfold_kernels::iter::{In, InOut, Out};
+use warpfold_kernels::op::Integer;
+
+use super::jobs::{Draft, bound_job, cast, job, pairs, runs_as_job};
+use super::{Primitive, Word};
+use crate::arg::Bindings;
+use crate::{Arg, Error, Job};
+
+/// A stable radix sort, which runs as a job. It orders floats as `total_cmp` does.
+///
+/// ```
+/// # use warpfold::prelude::*;
+/// # let gpu = Device::simulated();
+/// let mut keys = gpu.upload(&[0x21u8, 0x13, 0x32, 0x03])?;
+/// gpu.run(ops::sort_in_place(&mut keys).descending().bits(0..4))?;
+/// assert_eq!(keys.to_vec()?, [0x13, 0x03, 0x32, 0x21]);
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+#[must_use = "a job does nothing until it is given to `run`"]
+pub struct Sort<'a>(Draft<'a, (SortOrder, Columns)>);
+
+runs_as_job!(Sort);
+
+/// The input and output of the keys, and those of the values. A sort of keys alone ignores the second.
+#[derive(Clone, Copy)]
+struct Columns {
+    keys: [SliceWire; 2],
+    values: [SliceWire; 2],
+    is_argsort: bool,
+}
+
+impl<'a> Sort<'a> {
+    /// Puts the greatest key first. Equal keys still keep their order.
+    pub fn descending(mut self) -> Self {
+        self.0.arguments.0.descending = true;
+        self
+    }
+
+    /// Compares only these bits of each key, which takes fewer passes. Bit 0 is the least significant, and
+    /// the bits of a signed key or a float are those of its [rank](warpfold_kernels::op::RadixKey). It is an
+    /// error if the key has no such bits.
+    pub fn bits(mut self, bits: Range<u32>) -> Self {
+        self.0.arguments.0.bits = [bits.start, bits.end];
+        self
+    }
+
+    fn ascending<K: Primitive>() -> SortOrder {
+        SortOrder { encoding: K::ENCODING, bits: [0, 8 * size_of::<K>() as u32], descending: false }
+    }
+
+    /// # Safety
+    ///
+    /// `bindings` lists the input and the output, slices of `K` that are the same or do not overlap.
+    unsafe fn of_keys<K: Primitive>(bindings: Bindings<'a>, keys: [SliceWire; 2]) -> Self {
+        Self(Draft {
+            bindings,
+            arguments: (Self::ascending::<K>(), Columns { keys, values: keys, is_argsort: false }),
+            // SAFETY: the caller's promise. The program writes only the output.
+            make_job: |bindings, (order, Columns { keys, .. })| unsafe {
+                bound_job::<builtin::Sort<K::Unsigned>>(bindings, pairs!(keys[0], keys[1], order))
+            },
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`of_keys`](Self::of_keys), for the keys and for the values.
+    unsafe fn of_pairs<K: Primitive, V: Word>(bindings: Bindings<'a>, columns: Columns) -> Self {
+        Self(Draft {
+            bindings,
+            arguments: (Self::ascending::<K>(), columns),
+            make_job: |bindings, (order, Columns { keys, values, is_argsort })| {
+                let wire = pairs!(keys[0], values[0], keys[1], values[1], order, is_argsort);
+                // SAFETY: the caller's promise. The program writes only the outputs.
+                unsafe { bound_job::<builtin::SortPairs<K::Unsigned, V::Unsigned>>(bindings, wire) }
+            },
+        })
+    }
+}
+
+/// Sorts keys, least first. See [`Sort`] for other orders.
+///
+/// ```
+/// # use warpfold::prelude::*;
+/// # let gpu = Device::simulated();
+/// let (keys, mut out) = (gpu.upload(&[2.5, -1.0, 0.0])?, gpu.zeros(3)?);
+/// gpu.run(ops::sort(&keys, &mut out))?;
+/// assert_eq!(out.to_vec()?, [-1.0, 0.0, 2.5]);
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+pub fn sort<'a, K: Primitive>(
+    keys: impl Arg<'a, In<'a, K>>,
+    out: impl Arg<'a, Out<'a, K>>,
+) -> Sort<'a> {
+    let mut bindings = Bindings::default();
+    let keys = [keys.bind(&mut bindings), out.bind(&mut bindings)];
+    // SAFETY: the borrows keep the slices apart.
+    unsafe { Sort::of_keys::<K>(bindings, keys) }
+}
+
+/// [`sort`], written over its input.
+pub fn sort_in_place<'a, K: Primitive>(keys: impl Arg<'a, InOut<'a, K>>) -> Sort<'a> {
+    let mut bindings = Bindings::default();
+    let keys = [keys.bind(&mut bindings); 2];
+    // SAFETY: the slices are the same.
+    unsafe { Sort::of_keys::<K>(bindings, keys) }
+}
+
+/// As [`sort`], and moves each value with its key.
+///
+/// ```
+/// # use warpfold::prelude::*;
+/// # let gpu = Device::simulated();
+/// let (keys, values) = (gpu.upload(&[2u8, 1, 2])?, gpu.upload(&[10, 20, 30])?);
+/// let (mut keys_out, mut values_out) = (gpu.zeros(3)?, gpu.zeros(3)?);
+/// gpu.run(ops::sort_pairs(&keys, &values, &mut keys_out, &mut values_out))?;
+/// assert_eq!((keys_out.to_vec()?, values_out.to_vec()?), (vec![1, 2, 2], vec![20, 10, 30]));
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+pub fn sort_pairs<'a, K: Primitive, V: Word>(
+    keys: impl Arg<'a, In<'a, K>>,
+    values: impl Arg<'a, In<'a, V>>,
+    keys_out: impl Arg<'a, Out<'a, K>>,
+    values_out: impl Arg<'a, Out<'a, V>>,
+) -> Sort<'a> {
+    let mut bindings = Bindings::default();
+    let keys = [keys.bind(&mut bindings), keys_out.bind(&mut bindings)];
+    let values = [values.bind(&mut bindings), values_out.bind(&mut bindings)];
+    // SAFETY: the borrows keep the slices apart.
+    unsafe { Sort::of_pairs::<K, V>(bindings, Columns { keys, values, is_argsort: false }) }
+}
+
+/// [`sort_pairs`], written over its input.
+pub fn sort_pairs_in_place<'a, K: Primitive, V: Word>(
+    keys: impl Arg<'a, InOut<'a, K>>,
+    values: impl Arg<'a, InOut<'a, V>>,
+) -> Sort<'a> {
+    let mut bindings = Bindings::default();
+    let (keys, values) = ([keys.bind(&mut bindings); 2], [values.bind(&mut bindings); 2]);
+    // SAFETY: each output is its input, and the borrows keep the two apart.
+    unsafe { Sort::of_pairs::<K, V>(bindings, Columns { keys, values, is_argsort: false }) }
+}
+
+/// As [`sort`], and writes the index that each key had. More keys than `I` can count are
+/// [`Overflow`](Error::Overflow).
+///
+/// ```
+/// # use warpfold::prelude::*;
+/// # let gpu = Device::simulated();
+/// let (keys, mut sorted) = (gpu.upload(&[2.5, -1.0, 0.0])?, gpu.zeros(3)?);
+/// let mut indices = gpu.zeros::<u32>(3)?;
+/// gpu.run(ops::argsort(&keys, &mut indices, &mut sorted))?;
+/// assert_eq!(indices.to_vec()?, [1, 2, 0]);
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+pub fn argsort<'a, K: Primitive, I: Word + Integer>(
+    keys: impl Arg<'a, In<'a, K>>,
+    indices: impl Arg<'a, Out<'a, I>>,
+    keys_out: impl Arg<'a, Out<'a, K>>,
+) -> Sort<'a> {
+    let mut bindings = Bindings::default();
+    let keys = [keys.bind(&mut bindings), keys_out.bind(&mut bindings)];
+    let values = [indices.bind(&mut bindings); 2];
+    let last = keys[0].len.saturating_sub(1);
+    if I::NEUTRAL.forward(last).to_index() != last {
+        bindings.error = Some(Error::Overflow);
+    }
+    // SAFETY: the borrows keep the slices apart. What is read of the indices is not used.
+    unsafe { Sort::of_pairs::<K, I>(bindings, Columns { keys, values, is_argsort: true }) }
+}
+
+/// For each needle, the number of elements of `sorted` that [`sort`] would put before it.
+///
+/// ```
+/// # use warpfold::prelude::*;
+/// # let gpu = Device::simulated();
+/// let (sorted, needles, mut out) = (gpu.upload(&[-1, 3, 3])?, gpu.upload(&[3, 4])?, gpu.zeros(2)?);
+/// gpu.run(ops::lower_bounds(&sorted, &needles, &mut out))?;
+/// assert_eq!(out.to_vec()?, [1, 3]);
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+pub fn lower_bounds<'a, T: Primitive>(
+    sorted: impl Arg<'a, In<'a, T>>,
+    needles: impl Arg<'a, In<'a, T>>,
+    out: impl Arg<'a, Out<'a, u64>>,
+) -> Job<'a, ()> {
+    let args = pairs!(cast::<T, _>(sorted), cast::<T, _>(needles), out, T::ENCODING, false);
+    job::<builtin::Search<T::Unsigned>>(args)
+}
+
+/// As [`lower_bounds`], counting equal elements too.
+///
+/// ```
+/// # use warpfold::prelude::*;
+/// # let gpu = Device::simulated();
+/// let (sorted, needles, mut out) = (gpu.upload(&[-1, 3, 3])?, gpu.upload(&[3, 0])?, gpu.zeros(2)?);
+/// gpu.run(ops::upper_bounds(&sorted, &needles, &mut out))?;
+/// assert_eq!(out.to_vec()?, [3, 1]);
+/// # Ok::<(), warpfold::Error>(())
+/// ```
+pub fn upper_bounds<'a, T: Primitive>(
+    sorted: impl Arg<'a, In<'a, T>>,
+    needles: impl Arg<'a, In<'a, T>>,
+    out: impl Arg<'a, Out<'a, u64>>,
+) -> Job<'a, ()> {
+    let args = pairs!(cast::<T, _>(sorted), cast::<T, _>(needles), out, T::ENCODING, true);
+    job::<builtin::Search<T::Unsigned>>(args)
+}
