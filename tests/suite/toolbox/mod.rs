@@ -1,7 +1,8 @@
-//! Select, by-key, segment, histogram, search and sort plans, written with `#[gpu]`.
+//! Select, by-key, segment, histogram, search and sort: as `#[gpu]` plans, and in `builtin` as `ops`.
 //!
 //! Kernels are slow to compile, sorts most of all, so tests share them and pass options as arguments.
 
+mod builtin;
 mod by_key;
 mod chains;
 mod data;
@@ -11,6 +12,7 @@ mod ordered;
 mod segments;
 mod selections;
 mod sorts;
+mod taking;
 
 use warpfold_tests::prelude::*;
 
@@ -19,10 +21,12 @@ pub(crate) fn cases() -> Vec<Case> {
         direct_only(huge::cases()),
         sorts::cases(),
         chains::cases(),
+        taking::cases(),
         segments::cases(),
         by_key::cases(),
         histograms::cases(),
         selections::cases(),
+        builtin::cases(),
     ];
     topics.into_iter().flatten().collect()
 }
