@@ -1,5 +1,8 @@
 //! Builds the PTX of the built-in operations, which the host crate embeds.
 
+#[path = "../../host/src/backend/cuda/ptx/numbering.rs"]
+mod numbering;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -126,12 +129,14 @@ fn write(bundle: &Path, families: &[Family]) -> Result<()> {
     // The window spans a whole family, whose kernels differ little from each other.
     let parameters = BrotliEncoderParams { quality: 9, lgwin: 24, ..Default::default() };
     let compress = |family: &Family| {
-        let mut bytes = Vec::new();
-        brotli::BrotliCompress(&mut family.text().as_bytes(), &mut bytes, &parameters)
-            .map(|_| bytes)
+        let (text, mut bytes) = (family.text(), Vec::new());
+        let encoded = numbering::encode(&text);
+        ensure!(numbering::decode(&encoded) == text, "{} would not decode", family.file_name);
+        brotli::BrotliCompress(&mut encoded.as_bytes(), &mut bytes, &parameters)?;
+        Ok(bytes)
     };
     let compressed: Vec<_> =
-        families.par_iter().with_max_len(1).map(compress).collect::<Result<_, _>>()?;
+        families.par_iter().with_max_len(1).map(compress).collect::<Result<_>>()?;
     let size = compressed.iter().map(Vec::len).sum();
     check_size(size)?;
 
@@ -163,9 +168,9 @@ fn verify(bundle: &Path, families: &[Family]) -> Result<()> {
     for family in families {
         let compressed = read(bundle, &family.file_name)?;
         size += compressed.len();
-        let mut ptx = Vec::new();
-        brotli::BrotliDecompress(&mut &compressed[..], &mut ptx).context(STALE)?;
-        ensure!(ptx == family.text().as_bytes(), "{STALE} ({} differs)", family.file_name);
+        let text = std::io::read_to_string(brotli::Decompressor::new(&compressed[..], 1 << 16));
+        let ptx = numbering::decode(&text.context(STALE)?);
+        ensure!(ptx == family.text(), "{STALE} ({} differs)", family.file_name);
     }
     check_size(size)?;
 

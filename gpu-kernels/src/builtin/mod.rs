@@ -1,7 +1,7 @@
 //! The plans that ship compiled, as the host crate's `ops`.
 //!
-//! Each kernel costs space in the bundle, so one serves many types where it can. What only moves items
-//! has a kernel for each width, and a sign or a direction is an argument.
+//! Each kernel takes time to build and space in the bundle, so one serves many types where it can.
+//! What only moves items has a kernel for each width, and a sign or a direction is an argument.
 
 macro_rules! pairs {
     () => { () };
@@ -172,8 +172,13 @@ families! {
     }
     sort {
         sort = Sort<K: Unsigned>;
+        sort_in_place = SortInPlace<K: Unsigned>;
     }
     sort_pairs {
         sort_pairs = SortPairs<K: Unsigned, V: UnsignedWord>;
+        sort_pairs_in_place = SortPairsInPlace<K: Unsigned, V: UnsignedWord>;
+    }
+    argsort {
+        argsort = ArgSort<K: Unsigned, I: UnsignedWord>;
     }
 }

@@ -1,10 +1,9 @@
 //! Programs that sort and search.
 //!
-//! A sort takes its input as an `InOut`, which it only reads, so that the output can be the same buffer.
+//! A sort in place has a kernel of its own, since it can take a pass more.
 
 use super::{Encoding, Unsigned, UnsignedWord};
 use crate::grid;
-use crate::op::zeroed;
 use crate::plan::partition_points;
 use crate::prelude::*;
 
@@ -38,22 +37,46 @@ impl SortOrder {
 
 programs! {
     /// Sorts keys.
-    fn Sort<K: Unsigned>(keys: InOut<'a, K>, keys_out: Out<'a, K>, order: SortOrder) -> () {
-        order.sort(keys.split().0, |&key| key).write(keys_out)
+    fn Sort<K: Unsigned>(keys: In<'a, K>, out: Out<'a, K>, order: SortOrder) -> () {
+        order.sort(keys, |&key| key).write(out)
     }
 
-    /// Sorts keys with their values, or for an argsort, with their indices in place of the values.
+    /// The same in place.
+    fn SortInPlace<K: Unsigned>(keys: InOut<'a, K>, order: SortOrder) -> () {
+        let (keys, out) = keys.split();
+        order.sort(keys, |&key| key).write(out)
+    }
+
+    /// Sorts keys with their values.
     fn SortPairs<K: Unsigned, V: UnsignedWord>(
-        keys: InOut<'a, K>,
-        values: InOut<'a, V>,
+        keys: In<'a, K>,
+        values: In<'a, V>,
         keys_out: Out<'a, K>,
         values_out: Out<'a, V>,
         order: SortOrder,
-        is_argsort: bool,
     ) -> () {
-        let value = move |(index, value)| if is_argsort { zeroed::<V>().forward(index) } else { value };
-        let pairs = keys.split().0.zip(values.split().0.enumerate().map(value));
-        order.sort(pairs, |&(key, _)| key).write((keys_out, values_out))
+        order.sort(keys.zip(values), |&(key, _)| key).write((keys_out, values_out))
+    }
+
+    /// The same in place.
+    fn SortPairsInPlace<K: Unsigned, V: UnsignedWord>(
+        keys: InOut<'a, K>,
+        values: InOut<'a, V>,
+        order: SortOrder,
+    ) -> () {
+        let ((keys, keys_out), (values, values_out)) = (keys.split(), values.split());
+        order.sort(keys.zip(values), |&(key, _)| key).write((keys_out, values_out))
+    }
+
+    /// Sorts keys with their indices, which wrap.
+    fn ArgSort<K: Unsigned, I: UnsignedWord>(
+        keys: In<'a, K>,
+        indices: Out<'a, I>,
+        keys_out: Out<'a, K>,
+        order: SortOrder,
+    ) -> () {
+        let pairs = keys.enumerate().map(|(index, key)| (key, I::NEUTRAL.forward(index)));
+        order.sort(pairs, |&(key, _)| key).write((keys_out, indices))
     }
 
     /// The lower or upper bound of each needle.

@@ -23,19 +23,11 @@ use crate::{Arg, Error, Job};
 /// # Ok::<(), warpfold::Error>(())
 /// ```
 #[must_use = "a job does nothing until it is given to `run`"]
-pub struct Sort<'a>(Draft<'a, (SortOrder, Columns)>);
+pub struct Sort<'a>(Draft<'a, (SortOrder, [SliceWire; 4])>);
 
 runs_as_job!(Sort);
 
-/// The input and output of the keys, and those of the values. A sort of keys alone ignores the second.
-#[derive(Clone, Copy)]
-struct Columns {
-    keys: [SliceWire; 2],
-    values: [SliceWire; 2],
-    is_argsort: bool,
-}
-
-impl<'a> Sort<'a> {
+impl Sort<'_> {
     /// Puts the greatest key first. Equal keys still keep their order.
     pub fn descending(mut self) -> Self {
         self.0.arguments.0.descending = true;
@@ -49,39 +41,24 @@ impl<'a> Sort<'a> {
         self.0.arguments.0.bits = [bits.start, bits.end];
         self
     }
+}
 
-    fn ascending<K: Primitive>() -> SortOrder {
-        SortOrder { encoding: K::ENCODING, bits: [0, 8 * size_of::<K>() as u32], descending: false }
-    }
-
-    /// # Safety
-    ///
-    /// `bindings` lists the input and the output, slices of `K` that are the same or do not overlap.
-    unsafe fn of_keys<K: Primitive>(bindings: Bindings<'a>, keys: [SliceWire; 2]) -> Self {
-        Self(Draft {
+/// The ascending sort of `$K`s by a program that takes up to four slices, and then the order.
+macro_rules! sort {
+    ($K:ty, $Program:ty, $($slice:ident),*) => {{
+        let mut bindings = Bindings::default();
+        let bound = [$($slice.bind(&mut bindings)),*];
+        let slices = std::array::from_fn(|index| bound[index % bound.len()]);
+        let bits = [0, 8 * size_of::<$K>() as u32];
+        Sort(Draft {
             bindings,
-            arguments: (Self::ascending::<K>(), Columns { keys, values: keys, is_argsort: false }),
-            // SAFETY: the caller's promise. The program writes only the output.
-            make_job: |bindings, (order, Columns { keys, .. })| unsafe {
-                bound_job::<builtin::Sort<K::Unsigned>>(bindings, pairs!(keys[0], keys[1], order))
+            arguments: (SortOrder { encoding: <$K>::ENCODING, bits, descending: false }, slices),
+            // SAFETY: each slice is bound as the program takes it, with elements of the same size.
+            make_job: |bindings, (order, [$($slice,)* ..])| unsafe {
+                bound_job::<$Program>(bindings, pairs!($($slice,)* order))
             },
         })
-    }
-
-    /// # Safety
-    ///
-    /// As for [`of_keys`](Self::of_keys), for the keys and for the values.
-    unsafe fn of_pairs<K: Primitive, V: Word>(bindings: Bindings<'a>, columns: Columns) -> Self {
-        Self(Draft {
-            bindings,
-            arguments: (Self::ascending::<K>(), columns),
-            make_job: |bindings, (order, Columns { keys, values, is_argsort })| {
-                let wire = pairs!(keys[0], values[0], keys[1], values[1], order, is_argsort);
-                // SAFETY: the caller's promise. The program writes only the outputs.
-                unsafe { bound_job::<builtin::SortPairs<K::Unsigned, V::Unsigned>>(bindings, wire) }
-            },
-        })
-    }
+    }};
 }
 
 /// Sorts keys, least first. See [`Sort`] for other orders.
@@ -98,18 +75,12 @@ pub fn sort<'a, K: Primitive>(
     keys: impl Arg<'a, In<'a, K>>,
     out: impl Arg<'a, Out<'a, K>>,
 ) -> Sort<'a> {
-    let mut bindings = Bindings::default();
-    let keys = [keys.bind(&mut bindings), out.bind(&mut bindings)];
-    // SAFETY: the borrows keep the slices apart.
-    unsafe { Sort::of_keys::<K>(bindings, keys) }
+    sort!(K, builtin::Sort<K::Unsigned>, keys, out)
 }
 
 /// [`sort`], written over its input.
 pub fn sort_in_place<'a, K: Primitive>(keys: impl Arg<'a, InOut<'a, K>>) -> Sort<'a> {
-    let mut bindings = Bindings::default();
-    let keys = [keys.bind(&mut bindings); 2];
-    // SAFETY: the slices are the same.
-    unsafe { Sort::of_keys::<K>(bindings, keys) }
+    sort!(K, builtin::SortInPlace<K::Unsigned>, keys)
 }
 
 /// As [`sort`], and moves each value with its key.
@@ -129,11 +100,7 @@ pub fn sort_pairs<'a, K: Primitive, V: Word>(
     keys_out: impl Arg<'a, Out<'a, K>>,
     values_out: impl Arg<'a, Out<'a, V>>,
 ) -> Sort<'a> {
-    let mut bindings = Bindings::default();
-    let keys = [keys.bind(&mut bindings), keys_out.bind(&mut bindings)];
-    let values = [values.bind(&mut bindings), values_out.bind(&mut bindings)];
-    // SAFETY: the borrows keep the slices apart.
-    unsafe { Sort::of_pairs::<K, V>(bindings, Columns { keys, values, is_argsort: false }) }
+    sort!(K, builtin::SortPairs<K::Unsigned, V::Unsigned>, keys, values, keys_out, values_out)
 }
 
 /// [`sort_pairs`], written over its input.
@@ -141,10 +108,7 @@ pub fn sort_pairs_in_place<'a, K: Primitive, V: Word>(
     keys: impl Arg<'a, InOut<'a, K>>,
     values: impl Arg<'a, InOut<'a, V>>,
 ) -> Sort<'a> {
-    let mut bindings = Bindings::default();
-    let (keys, values) = ([keys.bind(&mut bindings); 2], [values.bind(&mut bindings); 2]);
-    // SAFETY: each output is its input, and the borrows keep the two apart.
-    unsafe { Sort::of_pairs::<K, V>(bindings, Columns { keys, values, is_argsort: false }) }
+    sort!(K, builtin::SortPairsInPlace<K::Unsigned, V::Unsigned>, keys, values)
 }
 
 /// As [`sort`], and writes the index that each key had. More keys than `I` can count are
@@ -164,15 +128,13 @@ pub fn argsort<'a, K: Primitive, I: Word + Integer>(
     indices: impl Arg<'a, Out<'a, I>>,
     keys_out: impl Arg<'a, Out<'a, K>>,
 ) -> Sort<'a> {
-    let mut bindings = Bindings::default();
-    let keys = [keys.bind(&mut bindings), keys_out.bind(&mut bindings)];
-    let values = [indices.bind(&mut bindings); 2];
-    let last = keys[0].len.saturating_sub(1);
+    let mut sort = sort!(K, builtin::ArgSort<K::Unsigned, I::Unsigned>, keys, indices, keys_out);
+    let (_, [keys, ..]) = sort.0.arguments;
+    let last = keys.len.saturating_sub(1);
     if I::NEUTRAL.forward(last).to_index() != last {
-        bindings.error = Some(Error::Overflow);
+        sort.0.bindings.error = Some(Error::Overflow);
     }
-    // SAFETY: the borrows keep the slices apart. What is read of the indices is not used.
-    unsafe { Sort::of_pairs::<K, I>(bindings, Columns { keys, values, is_argsort: true }) }
+    sort
 }
 
 /// For each needle, the number of elements of `sorted` that [`sort`] would put before it.

@@ -1,6 +1,7 @@
 //! Finds the PTX of one kernel.
 
-use std::borrow::Cow;
+mod numbering;
+
 use std::ffi::CString;
 use std::io::{BufRead, BufReader};
 
@@ -25,7 +26,7 @@ macro_rules! bundle {
     };
 }
 
-/// Each family's modules, compressed as one text with a NUL after each.
+/// Each family's modules, with relative [`numbering`], compressed as one text with a NUL after each.
 static BUNDLE: &[(&str, &[u8])] = warpfold_kernels::each_family!(bundle);
 
 pub(super) fn check_bundle_is_fresh() -> Result<()> {
@@ -39,13 +40,14 @@ pub(super) fn check_bundle_is_fresh() -> Result<()> {
 pub(super) fn isolate(ptx: Ptx, build: Build) -> (CString, CString) {
     let (name, module) = match ptx {
         Ptx::Builtin { family, kernel } => {
-            (kernel.join("_"), Cow::Owned(decompress(family, build)))
+            let name = kernel.join("_");
+            let encoded = without_other_kernels(&decompress(family, build), &name);
+            (name, numbering::decode(&encoded))
         }
         Ptx::Text { kernel, baseline, hopper } => {
-            (kernel.to_owned(), Cow::Borrowed([hopper, baseline][build as usize]))
+            (kernel.to_owned(), without_other_kernels([hopper, baseline][build as usize], kernel))
         }
     };
-    let module = without_other_kernels(&module, &name);
     let [name, module] = [name, module].map(|text| CString::new(text).expect("PTX holds no NUL"));
     (name, module)
 }

@@ -74,8 +74,7 @@ fn pairs_are_sorted_stably<K: Sample>(gpu: &Device) -> Outcome {
         values.assert_holds(sorted_values);
         Ok(())
     }
-    for items in samples::<K>(gpu) {
-        let in_place = fastrand::bool();
+    for (items, in_place) in samples::<K>(gpu).into_iter().zip([false, true].repeat(3)) {
         check::<K, f32>(gpu, &items, in_place)?;
         check::<K, i64>(gpu, &items, !in_place)?;
     }
@@ -103,9 +102,8 @@ fn all_bits<K>() -> Range<u32> {
 
 fn argsort_is_stable<K: Sample>(gpu: &Device) -> Outcome {
     for items in samples::<K>(gpu) {
-        let check =
-            if fastrand::bool() { check_argsort::<K, u32> } else { check_argsort::<K, i64> };
-        check(gpu, &items, all_bits::<K>(), total_order)?;
+        check_argsort::<K, u32>(gpu, &items, all_bits::<K>(), total_order)?;
+        check_argsort::<K, i64>(gpu, &items, all_bits::<K>(), total_order)?;
     }
     Ok(())
 }
@@ -130,9 +128,12 @@ fn only_the_chosen_bits_are_compared<K: Integer>(gpu: &Device) -> Outcome {
         let key = |key: &K| ((key.whole() - K::LEAST.whole()) % (1 << bits.end)) >> bits.start;
         let (items, compare) = (random::<K>(len), |a: &K, b: &K| key(a).cmp(&key(b)));
         check_argsort::<K, u32>(gpu, &items, bits.clone(), compare)?;
-        let mut keys = Guarded::new(gpu, &items)?;
+        let (mut keys, mut out) = (Guarded::new(gpu, &items)?, Guarded::random(gpu, len)?);
+        gpu.run(ops::sort(keys.slice(), out.slice_mut()).bits(bits.clone()))?;
         gpu.run(ops::sort_in_place(keys.slice_mut()).bits(bits.clone()))?;
-        keys.assert_holds(gathered(&items, &order(&items, false, compare)));
+        for output in [keys, out] {
+            output.assert_holds(gathered(&items, &order(&items, false, compare)));
+        }
     }
     Ok(())
 }
