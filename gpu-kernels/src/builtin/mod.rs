@@ -41,9 +41,9 @@ pub use self::reductions::*;
 pub use self::scans::*;
 pub use self::segments::*;
 pub use self::selections::*;
-pub use self::signless::{Encoding, SignlessWord, Unsigned};
+pub use self::signless::{Encoding, SignlessWord, SortKey};
 pub use self::sorts::*;
-pub use self::types::{Primitive, PrimitiveInteger, Signless, UnsignedWord, Word};
+pub use self::types::{Primitive, PrimitiveInteger, Signless, Unsigned, UnsignedWord, Word};
 use crate::entry::Program;
 
 /// A [`Program`] whose kernel is in the bundle.
@@ -168,17 +168,17 @@ families! {
         histogram_by_edges = HistogramByEdges<T: Word>;
     }
     search {
-        search = Search<T: Unsigned>;
+        search = Search<T: SortKey>;
     }
     sort {
-        sort = Sort<K: Unsigned>;
-        sort_in_place = SortInPlace<K: Unsigned>;
+        sort = Sort<K: SortKey>;
+        sort_in_place = SortInPlace<K: SortKey>;
     }
     sort_pairs {
-        sort_pairs = SortPairs<K: Unsigned, V: UnsignedWord>;
-        sort_pairs_in_place = SortPairsInPlace<K: Unsigned, V: UnsignedWord>;
+        sort_pairs = SortPairs<K: SortKey, V: UnsignedWord>;
+        sort_pairs_in_place = SortPairsInPlace<K: SortKey, V: UnsignedWord>;
     }
     argsort {
-        argsort = ArgSort<K: Unsigned, I: UnsignedWord>;
+        argsort = ArgSort<K: SortKey, I: UnsignedWord>;
     }
 }

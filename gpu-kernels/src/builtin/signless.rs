@@ -2,7 +2,7 @@
 
 use super::Primitive;
 use crate::fault::Fault;
-use crate::op::{Element, Integer, Item, RadixKey};
+use crate::op::{Element, Item, RadixKey};
 
 /// Whether some bits are an unsigned integer, a signed one, or a float.
 #[derive(Clone, Copy)]
@@ -10,30 +10,29 @@ use crate::op::{Element, Integer, Item, RadixKey};
 pub struct Encoding {
     /// The sign bit, if there is one.
     sign: u64,
-    /// 1 for a float, and otherwise 0.
-    float: i32,
+    is_float: bool,
 }
 
-// SAFETY: a `repr(C)` struct of integers.
+// SAFETY: a `repr(C)` struct of elements.
 unsafe impl Element for Encoding {}
 
 impl Encoding {
     pub(super) const fn unsigned(_bits: u32) -> Self {
-        Self { sign: 0, float: 0 }
+        Self { sign: 0, is_float: false }
     }
 
     pub(super) const fn signed(bits: u32) -> Self {
-        Self { sign: 1 << (bits - 1), float: 0 }
+        Self { sign: 1 << (bits - 1), is_float: false }
     }
 
     pub(super) const fn float(bits: u32) -> Self {
-        Self { float: 1, ..Self::signed(bits) }
+        Self { is_float: true, ..Self::signed(bits) }
     }
 
     /// The bits to [flip](SignlessWord::flip) so that the greatest item, or else the least, becomes the
     /// greatest of its signless type. Ties stay ties, and a NaN stays one.
     pub const fn flips_for(self, greatest: bool) -> u64 {
-        match (self.float != 0, greatest) {
+        match (self.is_float, greatest) {
             (false, true) | (true, false) => self.sign,
             (false, false) => !self.sign,
             (true, true) => 0,
@@ -41,27 +40,40 @@ impl Encoding {
     }
 }
 
-/// `u8` to `u64`, as the bits of any [`Primitive`] of that size.
-pub trait Unsigned: Primitive + Integer + RadixKey {
+/// `u8` to `u64`, as the bits of any [`Primitive`] of that size, but `f32` as itself. That spares the
+/// commonest sort, of 32-bit integers, the cost of a float's order.
+pub trait SortKey: Primitive {
+    /// The unsigned integer of its size.
+    type Rank: RadixKey + Ord;
+
     /// The [rank](RadixKey) of the number that these bits encode.
-    fn rank_as(self, encoding: Encoding) -> Self;
+    fn rank_as(self, encoding: Encoding) -> Self::Rank;
 }
 
-macro_rules! unsigned {
-    ($($type:ident)*) => {$(
-        impl Unsigned for $type {
-            // A multiplication and one logical instruction, where a shift and a mask would need three.
+macro_rules! sort_keys {
+    ($($type:ident: $can_be_float:literal),*) => {$(
+        impl SortKey for $type {
+            type Rank = Self;
+
             #[inline(always)]
-            fn rank_as(self, Encoding { sign, float }: Encoding) -> Self {
-                let top = (self.cast_signed() >> Self::BITS.saturating_sub(32)) as i32;
-                let ones_if_negative_float = (i64::from(top) * i64::from(float)) >> 32;
-                self ^ (ones_if_negative_float as Self | sign as Self)
+            fn rank_as(self, Encoding { sign, is_float }: Encoding) -> Self {
+                let is_negative_float = $can_be_float & is_float & (self.cast_signed() < 0);
+                self ^ if is_negative_float { Self::MAX } else { sign as Self }
             }
         }
     )*};
 }
 
-crate::each_type!(Unsigned, unsigned!());
+sort_keys!(u8: false, u16: true, u32: false, u64: true);
+
+impl SortKey for f32 {
+    type Rank = u32;
+
+    #[inline(always)]
+    fn rank_as(self, _: Encoding) -> u32 {
+        self.rank()
+    }
+}
 
 /// `u32` or `u64`, which stands for the signed integer too, or `f32` or `f64`.
 pub trait SignlessWord: Primitive {

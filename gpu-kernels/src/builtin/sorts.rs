@@ -2,7 +2,7 @@
 //!
 //! A sort in place has a kernel of its own, since it can take a pass more.
 
-use super::{Encoding, Unsigned, UnsignedWord};
+use super::{Encoding, SortKey, UnsignedWord};
 use crate::grid;
 use crate::plan::partition_points;
 use crate::prelude::*;
@@ -24,11 +24,11 @@ unsafe impl Element for SortOrder {}
 
 impl SortOrder {
     #[inline(always)]
-    fn sort<S: Source, K: Unsigned>(
+    fn sort<S: Source, K: SortKey>(
         self,
         source: S,
         key: impl Fn(&S::Item) -> K,
-    ) -> grid::Sort<S, impl Fn(&S::Item) -> K> {
+    ) -> grid::Sort<S, impl Fn(&S::Item) -> K::Rank> {
         let Self { encoding, bits: [start, end], descending } = self;
         let sort = source.sort_by_key(move |item| key(item).rank_as(encoding)).bits(start..end);
         if descending { sort.descending() } else { sort }
@@ -37,18 +37,18 @@ impl SortOrder {
 
 programs! {
     /// Sorts keys.
-    fn Sort<K: Unsigned>(keys: In<'a, K>, out: Out<'a, K>, order: SortOrder) -> () {
+    fn Sort<K: SortKey>(keys: In<'a, K>, out: Out<'a, K>, order: SortOrder) -> () {
         order.sort(keys, |&key| key).write(out)
     }
 
     /// The same in place.
-    fn SortInPlace<K: Unsigned>(keys: InOut<'a, K>, order: SortOrder) -> () {
+    fn SortInPlace<K: SortKey>(keys: InOut<'a, K>, order: SortOrder) -> () {
         let (keys, out) = keys.split();
         order.sort(keys, |&key| key).write(out)
     }
 
     /// Sorts keys with their values.
-    fn SortPairs<K: Unsigned, V: UnsignedWord>(
+    fn SortPairs<K: SortKey, V: UnsignedWord>(
         keys: In<'a, K>,
         values: In<'a, V>,
         keys_out: Out<'a, K>,
@@ -59,7 +59,7 @@ programs! {
     }
 
     /// The same in place.
-    fn SortPairsInPlace<K: Unsigned, V: UnsignedWord>(
+    fn SortPairsInPlace<K: SortKey, V: UnsignedWord>(
         keys: InOut<'a, K>,
         values: InOut<'a, V>,
         order: SortOrder,
@@ -69,7 +69,7 @@ programs! {
     }
 
     /// Sorts keys with their indices, which wrap.
-    fn ArgSort<K: Unsigned, I: UnsignedWord>(
+    fn ArgSort<K: SortKey, I: UnsignedWord>(
         keys: In<'a, K>,
         indices: Out<'a, I>,
         keys_out: Out<'a, K>,
@@ -80,7 +80,7 @@ programs! {
     }
 
     /// The lower or upper bound of each needle.
-    fn Search<T: Unsigned>(
+    fn Search<T: SortKey>(
         sorted: In<'a, T>,
         needles: In<'a, T>,
         out: Out<'a, u64>,

@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use super::{Encoding, SignlessWord, Unsigned};
+use super::{Encoding, SignlessWord, SortKey};
 use crate::op::{Binned, Integer, Summand};
 
 /// A type that the built-in operations take: `i8` to `i64`, `u8` to `u64`, `f16`, `bf16`, `f32` or
@@ -20,7 +20,11 @@ pub trait Primitive: Binned + Summand + sealed::Named {
     #[doc(hidden)]
     type Signless: Signless;
 
-    /// What those two leave unsaid.
+    /// The type whose kernels sort it.
+    #[doc(hidden)]
+    type SortKey: SortKey;
+
+    /// What those leave unsaid.
     #[doc(hidden)]
     const ENCODING: Encoding;
 }
@@ -40,6 +44,9 @@ impl<T: Primitive + Integer> PrimitiveInteger for T {}
 /// An unsigned integer, which stands for the signed one too, or a float.
 pub trait Signless: Primitive {}
 
+/// `u8` to `u64`.
+pub trait Unsigned: Primitive + Integer {}
+
 /// `u32` or `u64`.
 pub trait UnsignedWord: Unsigned {}
 
@@ -54,9 +61,12 @@ mod sealed {
 #[macro_export]
 macro_rules! each_type {
     ($Set:ident, $($call:tt)*) => { $crate::each_type!(@ $Set [$($call)*]); };
-    (@ Primitive $call:tt) => { $crate::each_type!($call i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64); };
+    (@ Primitive $call:tt) => {
+        $crate::each_type!($call i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64);
+    };
     (@ PrimitiveInteger $call:tt) => { $crate::each_type!($call i8 i16 i32 i64 u8 u16 u32 u64); };
     (@ Signless $call:tt) => { $crate::each_type!($call u8 u16 u32 u64 f16 bf16 f32 f64); };
+    (@ SortKey $call:tt) => { $crate::each_type!($call u8 u16 u32 u64 f32); };
     (@ Unsigned $call:tt) => { $crate::each_type!($call u8 u16 u32 u64); };
     (@ Word $call:tt) => { $crate::each_type!($call i32 i64 u32 u64 f32 f64); };
     (@ SignlessWord $call:tt) => { $crate::each_type!($call u32 u64 f32 f64); };
@@ -71,25 +81,36 @@ macro_rules! members {
 }
 
 each_type!(Signless, members!(Signless:));
+each_type!(Unsigned, members!(Unsigned:));
 each_type!(Word, members!(Word:));
 each_type!(UnsignedWord, members!(UnsignedWord:));
 
 macro_rules! primitives {
-    ($($encoding:ident: $($type:ident $Unsigned:ident $Signless:ident),*;)*) => {$($(
+    ($($type:ident: $encoding:ident, $Unsigned:ident, $Signless:ident, $SortKey:ident;)*) => {$(
         impl Primitive for $type {
             type Unsigned = $Unsigned;
             type Signless = $Signless;
+            type SortKey = $SortKey;
             const ENCODING: Encoding = Encoding::$encoding($Unsigned::BITS);
         }
 
         impl sealed::Named for $type {
             const NAME: &str = stringify!($type);
         }
-    )*)*};
+    )*};
 }
 
 primitives! {
-    unsigned: u8 u8 u8, u16 u16 u16, u32 u32 u32, u64 u64 u64;
-    signed: i8 u8 u8, i16 u16 u16, i32 u32 u32, i64 u64 u64;
-    float: f16 u16 f16, bf16 u16 bf16, f32 u32 f32, f64 u64 f64;
+    i8: signed, u8, u8, u8;
+    i16: signed, u16, u16, u16;
+    i32: signed, u32, u32, u32;
+    i64: signed, u64, u64, u64;
+    u8: unsigned, u8, u8, u8;
+    u16: unsigned, u16, u16, u16;
+    u32: unsigned, u32, u32, u32;
+    u64: unsigned, u64, u64, u64;
+    f16: float, u16, f16, u16;
+    bf16: float, u16, bf16, u16;
+    f32: float, u32, f32, f32;
+    f64: float, u64, f64, u64;
 }

@@ -89,7 +89,8 @@ pub trait Scanner<T: Copy>: Operator<T> {
 pub(crate) fn merge<T>(left: Option<T>, right: Option<T>, op: impl Fn(T, T) -> T) -> Option<T> {
     match (left, right) {
         (Some(left), Some(right)) => Some(op(left, right)),
-        (Some(one), None) | (None, Some(one)) => Some(one),
-        (None, None) => None,
+        // One arm for both sides would pick by address, and so put large operands in local memory.
+        (Some(left), None) => Some(left),
+        (None, right) => right,
     }
 }

@@ -28,7 +28,7 @@ unsafe impl<'a, O: Word + Integer, A: Arg<'a, In<'a, O>>> Arg<'a, OffsetArgs<'a>
 {
     fn bind(self, bindings: &mut Bindings<'a>) -> OffsetWire {
         let given = self.0.bind(bindings);
-        let empty = SliceWire { address: align_of::<u64>() as u64, len: 0, limit: 0 };
+        let empty = SliceWire { address: given.address.next_multiple_of(8), len: 0, limit: 0 };
         Pair(if size_of::<O>() == 4 { Pair(given, empty) } else { Pair(empty, given) }, O::ENCODING)
     }
 }
@@ -192,7 +192,8 @@ macro_rules! example {
             "\n```\n# use warpfold::prelude::*;\n# let gpu = Device::simulated();\n",
             "let x = gpu.upload(&[2, 1, 3, 3])?;\n",
             $("let mut ", stringify!($buffer), " = gpu.zeros(2)?;\n",)*
-            "gpu.run(ops::", stringify!($name), "(&x, ", $arguments, $(", &mut ", stringify!($buffer),)* "))?;\n",
+            "gpu.run(ops::", stringify!($name), "(&x, ", $arguments,
+            $(", &mut ", stringify!($buffer),)* "))?;\n",
             $("assert_eq!(", stringify!($buffer), ".to_vec()?, ", $expected, ");\n",)*
             "# Ok::<(), warpfold::Error>(())\n```"
         )
@@ -213,7 +214,8 @@ macro_rules! extremes {
             SegmentedExtreme::new(x, offsets, out, $greatest)
         }
 
-        #[doc = concat!("As [`", stringify!($segmented), "`], with each one's index in `x`. The first wins a tie.")]
+        #[doc = concat!("As [`", stringify!($segmented), "`], with each one's index in `x`.")]
+        /// The first wins a tie.
         #[doc = example!($segmented_arg("&gpu.upload(&[0, 2, 4])?"), indices = $indices, out = $values)]
         pub fn $segmented_arg<'a, T: Word, O: Word + Integer>(
             x: impl Arg<'a, In<'a, T>>,
@@ -236,7 +238,8 @@ macro_rules! extremes {
             job::<builtin::ChunkedExtreme<T::Signless>>(pairs!(x, len as u64, out, flips, never_empty))
         }
 
-        #[doc = concat!("As [`", stringify!($chunked), "`], with each one's index in `x`. The first wins a tie.")]
+        #[doc = concat!("As [`", stringify!($chunked), "`], with each one's index in `x`.")]
+        /// The first wins a tie.
         #[doc = example!($chunked_arg("2"), indices = $indices, out = $values)]
         pub fn $chunked_arg<'a, T: Word>(
             x: impl Arg<'a, In<'a, T>>,
@@ -252,5 +255,7 @@ macro_rules! extremes {
     };
 }
 
-extremes!("least", false: segmented_min, segmented_argmin, chunked_min, chunked_argmin; "[1, 2]", "[1, 3]");
-extremes!("greatest", true: segmented_max, segmented_argmax, chunked_max, chunked_argmax; "[0, 2]", "[2, 3]");
+extremes!("least", false: segmented_min, segmented_argmin, chunked_min, chunked_argmin;
+    "[1, 2]", "[1, 3]");
+extremes!("greatest", true: segmented_max, segmented_argmax, chunked_max, chunked_argmax;
+    "[0, 2]", "[2, 3]");

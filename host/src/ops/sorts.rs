@@ -34,9 +34,9 @@ impl Sort<'_> {
         self
     }
 
-    /// Compares only these bits of each key, which takes fewer passes. Bit 0 is the least significant, and
-    /// the bits of a signed key or a float are those of its [rank](warpfold_kernels::op::RadixKey). It is an
-    /// error if the key has no such bits.
+    /// Compares only these bits of each key, which takes fewer passes. It is an error if the key has no
+    /// such bits. Bit 0 is the least significant, and the bits of a signed key or a float are those of its
+    /// [rank](warpfold_kernels::op::RadixKey).
     pub fn bits(mut self, bits: Range<u32>) -> Self {
         self.0.arguments.0.bits = [bits.start, bits.end];
         self
@@ -75,12 +75,12 @@ pub fn sort<'a, K: Primitive>(
     keys: impl Arg<'a, In<'a, K>>,
     out: impl Arg<'a, Out<'a, K>>,
 ) -> Sort<'a> {
-    sort!(K, builtin::Sort<K::Unsigned>, keys, out)
+    sort!(K, builtin::Sort<K::SortKey>, keys, out)
 }
 
 /// [`sort`], written over its input.
 pub fn sort_in_place<'a, K: Primitive>(keys: impl Arg<'a, InOut<'a, K>>) -> Sort<'a> {
-    sort!(K, builtin::SortInPlace<K::Unsigned>, keys)
+    sort!(K, builtin::SortInPlace<K::SortKey>, keys)
 }
 
 /// As [`sort`], and moves each value with its key.
@@ -100,7 +100,7 @@ pub fn sort_pairs<'a, K: Primitive, V: Word>(
     keys_out: impl Arg<'a, Out<'a, K>>,
     values_out: impl Arg<'a, Out<'a, V>>,
 ) -> Sort<'a> {
-    sort!(K, builtin::SortPairs<K::Unsigned, V::Unsigned>, keys, values, keys_out, values_out)
+    sort!(K, builtin::SortPairs<K::SortKey, V::Unsigned>, keys, values, keys_out, values_out)
 }
 
 /// [`sort_pairs`], written over its input.
@@ -108,7 +108,7 @@ pub fn sort_pairs_in_place<'a, K: Primitive, V: Word>(
     keys: impl Arg<'a, InOut<'a, K>>,
     values: impl Arg<'a, InOut<'a, V>>,
 ) -> Sort<'a> {
-    sort!(K, builtin::SortPairsInPlace<K::Unsigned, V::Unsigned>, keys, values)
+    sort!(K, builtin::SortPairsInPlace<K::SortKey, V::Unsigned>, keys, values)
 }
 
 /// As [`sort`], and writes the index that each key had. More keys than `I` can count are
@@ -128,7 +128,7 @@ pub fn argsort<'a, K: Primitive, I: Word + Integer>(
     indices: impl Arg<'a, Out<'a, I>>,
     keys_out: impl Arg<'a, Out<'a, K>>,
 ) -> Sort<'a> {
-    let mut sort = sort!(K, builtin::ArgSort<K::Unsigned, I::Unsigned>, keys, indices, keys_out);
+    let mut sort = sort!(K, builtin::ArgSort<K::SortKey, I::Unsigned>, keys, indices, keys_out);
     let (_, [keys, ..]) = sort.0.arguments;
     let last = keys.len.saturating_sub(1);
     if I::NEUTRAL.forward(last).to_index() != last {
@@ -153,7 +153,7 @@ pub fn lower_bounds<'a, T: Primitive>(
     out: impl Arg<'a, Out<'a, u64>>,
 ) -> Job<'a, ()> {
     let args = pairs!(cast::<T, _>(sorted), cast::<T, _>(needles), out, T::ENCODING, false);
-    job::<builtin::Search<T::Unsigned>>(args)
+    job::<builtin::Search<T::SortKey>>(args)
 }
 
 /// As [`lower_bounds`], counting equal elements too.
@@ -172,5 +172,5 @@ pub fn upper_bounds<'a, T: Primitive>(
     out: impl Arg<'a, Out<'a, u64>>,
 ) -> Job<'a, ()> {
     let args = pairs!(cast::<T, _>(sorted), cast::<T, _>(needles), out, T::ENCODING, true);
-    job::<builtin::Search<T::Unsigned>>(args)
+    job::<builtin::Search<T::SortKey>>(args)
 }

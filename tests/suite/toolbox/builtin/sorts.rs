@@ -11,7 +11,7 @@ use super::{long, odd_floats, picks, samples, total_order};
 cases! {
     keys_are_sorted for all,
     pairs_are_sorted_stably for [u8, i16, u32, f32, i64],
-    argsort_is_stable for [i8, f16, i32, u64, f64],
+    argsort_is_stable for [i8, f16, i32, f32, f64],
     floats_are_in_total_order for floats,
     only_the_chosen_bits_are_compared for [u8, i32],
     needles_are_found for all,
