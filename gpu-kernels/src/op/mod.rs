@@ -87,10 +87,13 @@ pub trait Scanner<T: Copy>: Operator<T> {
 /// Combines two operands of which either may be missing.
 #[inline(always)]
 pub(crate) fn merge<T>(left: Option<T>, right: Option<T>, op: impl Fn(T, T) -> T) -> Option<T> {
+    // The match below would pick a large operand by its address, and so keep it in local memory.
+    if const { size_of::<T>() > 8 } && right.is_none() {
+        return left;
+    }
     match (left, right) {
         (Some(left), Some(right)) => Some(op(left, right)),
-        // One arm for both sides would pick by address, and so put large operands in local memory.
-        (Some(left), None) => Some(left),
-        (None, right) => right,
+        (Some(one), None) | (None, Some(one)) => Some(one),
+        (None, None) => None,
     }
 }
