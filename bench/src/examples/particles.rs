@@ -30,7 +30,7 @@ struct Particles {
     particles: Buffer<Particle>,
     count: Buffer<u64>,
     step: Graph,
-    results: (Pending<u64>, Pending<Option<Summary>>),
+    summary: Pending<Option<Summary>>,
     answer: Answer,
     expected: Vec<Particle>,
 }
@@ -49,16 +49,14 @@ pub(super) fn prepare(data: &Data, len: usize) -> Result<Box<dyn Example>> {
         expected.par_sort_by_key(Particle::cell);
     }
 
-    let (mut particles, mut count) = (gpu.zeros(len)?, gpu.zeros::<u64>(1)?);
-    let (step, results) = gpu.record(|step| {
-        let before = step.run(ops::sum(&count))?;
-        step.run(physics::advance(particles.slice_mut(..).take(&before)).write_to(&mut count))?;
-        let left = step.run(ops::sum(&count))?;
-        step.run(physics::sort_by_cell(particles.slice_mut(..).take(&left)))?;
-        let summary = step.run(physics::summarize(particles.slice(..).take(&left)))?;
-        Ok((left, summary))
+    let (mut particles, mut count, mut left) = (gpu.zeros(len)?, gpu.zeros(1)?, gpu.zeros(1)?);
+    let (step, summary) = gpu.record(|step| {
+        step.run(physics::advance(particles.take_mut(&count)).write_to(&mut left))?;
+        step.copy(&left, &mut count)?;
+        step.run(physics::sort_by_cell(particles.take_mut(&count)))?;
+        step.run(physics::summarize(particles.take(&count)))
     })?;
-    Ok(Box::new(Particles { first, particles, count, step, results, answer: NO_ANSWER, expected }))
+    Ok(Box::new(Particles { first, particles, count, step, summary, answer: NO_ANSWER, expected }))
 }
 
 impl Example for Particles {
@@ -71,9 +69,8 @@ impl Example for Particles {
         gpu.copy(self.first.0.at(0), &mut self.particles)?;
         gpu.copy(&self.first.1, &mut self.count)?;
         (0..STEPS).try_for_each(|_| gpu.replay(&self.step))?;
-        let (left, summary) = &self.results;
-        self.answer =
-            Answer { left: left.get()?, summary: summary.get()?.context("none is left")? };
+        let summary = self.summary.get()?.context("none is left")?;
+        self.answer = Answer { left: self.count.to_vec()?[0], summary };
         Ok(())
     }
 

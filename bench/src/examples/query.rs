@@ -79,11 +79,10 @@ impl Example for Query {
         let ((k, a), (distinct, totals, averages)) = (&mut self.kept, &mut self.groups);
 
         let rows = gpu.run(steps::since(FIRST_DAY, day, valid, key, amount, &mut *k, &mut *a))?;
-        gpu.run(steps::sort(k.slice_mut(..).take(&rows), a.slice_mut(..).take(&rows)))?;
-        let (k, a) = (k.slice(..).take(&rows), a.slice(..).take(&rows));
-        let groups = gpu.run(steps::total(k, a, &mut *distinct, &mut *totals))?;
-        let smoothed = averages.slice_mut(..).take(&groups);
-        gpu.run(steps::smooth(totals.slice(..).take(&groups), WEIGHT, smoothed))?;
+        gpu.run(ops::sort_pairs_in_place(k.take_mut(&rows), a.take_mut(&rows)))?;
+        let (k, a) = (k.take(&rows), a.take(&rows));
+        let groups = gpu.run(ops::sum_by_key(k, a, &mut *distinct, &mut *totals))?;
+        gpu.run(steps::smooth(totals.take(&groups), WEIGHT, averages.take_mut(&groups)))?;
 
         let answer = &mut self.answer;
         answer.groups = groups.get()?;

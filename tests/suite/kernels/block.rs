@@ -74,7 +74,7 @@ where
 /// All sizes on a GPU. The simulator takes a sample, and each power of two.
 fn any_size_works(gpu: &Device) -> Outcome {
     let is_taken = |size: &u32| size.is_power_of_two() || fastrand::u32(..100) == 0;
-    for size in (1..=1024).filter(|size| !gpu.is_simulated() || is_taken(size)) {
+    for size in (1..=1024).filter(|size| !gpu.is_slow() || is_taken(size)) {
         let block = one_block([size, 1, 1]);
         combine::<Span>(gpu, block)?;
         scan::<Triangle>(gpu, block)?;
