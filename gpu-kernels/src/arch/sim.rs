@@ -42,6 +42,8 @@ pub(crate) use unroll;
 
 pub(crate) fn keep_loop_rolled() {}
 
+pub(crate) use keep_loop_rolled as keep_short_loop_rolled;
+
 #[track_caller]
 pub(crate) unsafe fn barrier() {
     lane::barrier();
@@ -75,18 +77,8 @@ pub(crate) unsafe fn shuffle(members: u32, value: u32, from: Shuffle) -> u32 {
 
 #[track_caller]
 pub(crate) unsafe fn match_any(members: u32, value: u32) -> u32 {
-    match_bits(members, value, u32::BITS)
-}
-
-#[track_caller]
-pub(crate) unsafe fn match_byte(value: u32) -> u32 {
-    match_bits(u32::MAX, value, u8::BITS)
-}
-
-#[track_caller]
-fn match_bits(members: u32, value: u32, bits: u32) -> u32 {
     let mut equal = lane::ballot(members, true);
-    for bit in 0..bits {
+    for bit in 0..u32::BITS {
         let is_set = value >> bit & 1 != 0;
         let set = lane::ballot(members, is_set);
         equal &= if is_set { set } else { !set };
@@ -106,6 +98,14 @@ pub(crate) fn freeze(mut word: MaybeUninit<u32>) -> u32 {
         word.assume_init()
     }
 }
+
+pub(crate) use core::convert::identity as opaque;
+
+pub(crate) fn clock() -> u32 {
+    0
+}
+
+pub(crate) fn sleep(_start: u32, _cycles: u32) {}
 
 pub(crate) fn await_previous_kernel() {}
 
@@ -172,10 +172,28 @@ pub(crate) unsafe fn load_relaxed_pair(from: *const u64) -> [u64; 2] {
     unsafe { [u64::atomic_load(from), u64::atomic_load(from.add(1))] }
 }
 
+pub(crate) unsafe fn store_relaxed_pair(to: *mut u64, words: [u64; 2]) {
+    // SAFETY: the caller's promise.
+    unsafe { store_relaxed::<_, true>(to.cast(), words) }
+}
+
 #[track_caller]
 pub(crate) unsafe fn increment_shared(at: u32) {
     // SAFETY: the caller's promise.
     unsafe { lane::update_shared(at, |word| word.wrapping_add(1)) }
+}
+
+#[track_caller]
+pub(crate) unsafe fn draw_shared(at: u32) -> u32 {
+    let mut old = 0;
+    // SAFETY: the caller's promise.
+    unsafe {
+        lane::update_shared(at, |word| {
+            old = word;
+            word.wrapping_add(1)
+        });
+    }
+    old
 }
 
 #[track_caller]

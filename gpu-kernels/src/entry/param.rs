@@ -119,7 +119,10 @@ impl SliceWire {
         const MAX_BLOCKS: u32 = 256;
         let bytes = self.len.wrapping_mul(size_of::<T>() as u64);
         let blocks = arch::block_count().min(MAX_BLOCKS);
-        if bytes <= u64::from(blocks * BLOCK_BYTES) && arch::block_index() < blocks {
+        // A larger grid has enough loads of its own in flight.
+        let pays =
+            bytes <= u64::from(blocks * BLOCK_BYTES) && arch::block_count() <= 2 * MAX_BLOCKS;
+        if pays && arch::block_index() < blocks {
             let first = arch::block_index() * BLOCK_BYTES;
             let count = (bytes as u32).saturating_sub(first).min(BLOCK_BYTES);
             // SAFETY: these bytes, if there are any, are in the buffer.

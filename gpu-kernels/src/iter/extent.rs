@@ -40,25 +40,33 @@ pub struct Footprint {
     pub widest: usize,
     /// The bytes loaded, over all buffers.
     pub loaded: usize,
+    /// The bytes stored, if every item is.
+    pub stored: usize,
     /// Whether the job may write what is loaded.
     pub is_overwritten: bool,
 }
 
 impl Footprint {
-    pub(crate) const NONE: Self = Self { widest: 0, loaded: 0, is_overwritten: false };
+    pub(crate) const NONE: Self = Self { widest: 0, loaded: 0, stored: 0, is_overwritten: false };
 
     pub(crate) const fn load<T>() -> Self {
         Self { widest: size_of::<T>(), loaded: size_of::<T>(), ..Self::NONE }
     }
 
     pub(crate) const fn store<T>() -> Self {
-        Self { widest: size_of::<T>(), ..Self::NONE }
+        Self { widest: size_of::<T>(), stored: size_of::<T>(), ..Self::NONE }
+    }
+
+    /// The same, with items that pass through shared memory as `T`s.
+    pub(crate) const fn staging<T>(self) -> Self {
+        self.and(Self { widest: size_of::<T>(), ..Self::NONE })
     }
 
     pub(crate) const fn and(self, other: Self) -> Self {
         let widest = if self.widest > other.widest { self.widest } else { other.widest };
         let is_overwritten = self.is_overwritten || other.is_overwritten;
-        Self { widest, loaded: self.loaded + other.loaded, is_overwritten }
+        let (loaded, stored) = (self.loaded + other.loaded, self.stored + other.stored);
+        Self { widest, loaded, stored, is_overwritten }
     }
 }
 

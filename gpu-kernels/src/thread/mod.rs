@@ -25,6 +25,19 @@ pub fn array<T, const N: usize>(mut item: impl FnMut(usize) -> T) -> [T; N] {
     unsafe { items.assume_init() }
 }
 
+/// At the top of a loop's body, keeps it from being unrolled, as `#pragma unroll 1` does in CUDA C++.
+/// A loop of only a few turns may be unrolled all the same.
+///
+/// ```
+/// for _ in 0..256 {
+///     warpfold_kernels::thread::keep_loop_rolled();
+/// }
+/// ```
+#[inline(always)]
+pub fn keep_loop_rolled() {
+    crate::arch::keep_short_loop_rolled();
+}
+
 /// `op` of each pair of items.
 ///
 /// ```

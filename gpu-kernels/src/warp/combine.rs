@@ -107,8 +107,40 @@ impl Warp {
         value: Option<T>,
         op: impl Fn(T, T) -> T,
     ) -> Option<T> {
-        // Bit `d` says whether the lane `d` below has a value.
-        let present = self.ballot(value.is_some()).reverse_bits() >> (LANES - 1 - self.lane);
+        self.scan_present(self.ballot_below(value.is_some()), value, op)
+    }
+
+    /// As [`inclusive_scan_some`](Self::inclusive_scan_some), but afresh from each `head`. Unlike
+    /// [`segments`](Self::segments), it keeps the lanes together.
+    #[inline(always)]
+    pub(crate) fn segmented_scan_some<T: Item>(
+        self,
+        head: bool,
+        value: Option<T>,
+        op: impl Fn(T, T) -> T,
+    ) -> Option<T> {
+        let heads = self.ballot_below(head);
+        self.scan_present(
+            self.ballot_below(value.is_some()) & (heads ^ heads.wrapping_sub(1)),
+            value,
+            op,
+        )
+    }
+
+    /// Bit `d` is the predicate of the lane `d` below.
+    #[inline(always)]
+    fn ballot_below(self, predicate: bool) -> u32 {
+        self.ballot(predicate).reverse_bits() >> (LANES - 1 - self.lane)
+    }
+
+    /// Combines the values of the lanes that are `present`: those that have one, up to some distance below.
+    #[inline(always)]
+    fn scan_present<T: Item>(
+        self,
+        present: u32,
+        value: Option<T>,
+        op: impl Fn(T, T) -> T,
+    ) -> Option<T> {
         let mut near = value.map_or(MaybeUninit::uninit(), MaybeUninit::new);
         unroll!(STEPS, |step| if 1 << step < self.lanes {
             let (reach, window) = (1 << step, low_bits(1 << step));

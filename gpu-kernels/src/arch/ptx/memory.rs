@@ -169,6 +169,20 @@ pub(crate) unsafe fn load_relaxed_pair(from: *const u64) -> [u64; 2] {
     [first, second]
 }
 
+/// Two relaxed atomic stores in one request.
+///
+/// # Safety
+///
+/// As for [`load_relaxed_pair`].
+#[inline(always)]
+pub(crate) unsafe fn store_relaxed_pair(to: *mut u64, [first, second]: [u64; 2]) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!("st.relaxed.gpu.global.v2.u64 [{}], {{{}, {}}};", in(reg64) to, in(reg64) first,
+            in(reg64) second, options(nostack));
+    }
+}
+
 /// Adds one to a word of shared memory, atomically.
 ///
 /// # Safety
@@ -178,6 +192,21 @@ pub(crate) unsafe fn load_relaxed_pair(from: *const u64) -> [u64; 2] {
 pub(crate) unsafe fn increment_shared(at: u32) {
     // SAFETY: the caller's promise.
     unsafe { asm!("red.shared.add.u32 [{}], 1;", in(reg32) at, options(nostack)) }
+}
+
+/// As [`increment_shared`], and returns the old value.
+///
+/// # Safety
+///
+/// As for [`increment_shared`].
+#[inline(always)]
+pub(crate) unsafe fn draw_shared(at: u32) -> u32 {
+    let old;
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!("atom.shared.add.u32 {}, [{}], 1;", out(reg32) old, in(reg32) at, options(nostack))
+    }
+    old
 }
 
 /// Sets bits in a word of shared memory, atomically.

@@ -123,31 +123,6 @@ pub(crate) unsafe fn match_any(members: u32, value: u32) -> u32 {
     unsafe { match_word(members, value) }
 }
 
-/// [`match_any`] over a full warp for a value below 256, by a vote on each bit. Among many different
-/// values that is faster.
-///
-/// It is assembly because LLVM tests each bit twice. A vote, unlike a barrier, may be cloned.
-///
-/// # Safety
-///
-/// As for [`sync_warp`], with all 32 lanes as members.
-#[inline(always)]
-pub(crate) unsafe fn match_byte(value: u32) -> u32 {
-    let mut equal = u32::MAX;
-    crate::arch::unroll!(8, |bit| {
-        let alike: u32;
-        // SAFETY: the caller's promise.
-        unsafe {
-            asm!("{{ .reg .pred is_set; and.b32 {alike}, {value}, {bit}; setp.ne.u32 is_set, {alike}, 0;",
-                "vote.sync.ballot.b32 {alike}, is_set, -1; @!is_set not.b32 {alike}, {alike}; }}",
-                alike = out(reg32) alike, value = in(reg32) value, bit = in(reg32) 1u32 << bit,
-                options(nostack));
-        }
-        equal &= alike;
-    });
-    equal
-}
-
 /// Reduces the members' values, if the chip has an instruction for `T`.
 ///
 /// # Safety
@@ -212,11 +187,38 @@ pub(crate) fn freeze(word: MaybeUninit<u32>) -> u32 {
     frozen
 }
 
+/// The same word. What is computed from it is computed here, not earlier and then kept in a register.
+#[inline(always)]
+pub(crate) fn opaque(word: u32) -> u32 {
+    let same;
+    // SAFETY: a move between registers.
+    unsafe { asm!("mov.b32 {}, {};", out(reg32) same, in(reg32) word, options(nomem, nostack)) }
+    same
+}
+
 /// One turn of a spin loop: lets other warps and their memory traffic go first.
 #[inline(always)]
 pub(crate) fn pause() {
     // SAFETY: touches no state.
     unsafe { asm!("nanosleep.u32 40;", options(nostack)) }
+}
+
+/// The multiprocessor's cycles, wrapping.
+#[inline(always)]
+pub(crate) fn clock() -> u32 {
+    let cycles;
+    // SAFETY: reads a special register.
+    unsafe { asm!("mov.u32 {}, %clock;", out(reg32) cycles, options(nomem, nostack)) }
+    cycles
+}
+
+/// Waits until `cycles` have passed since the [`clock`] read `start`.
+#[inline(always)]
+pub(crate) fn sleep(start: u32, cycles: u32) {
+    while clock().wrapping_sub(start) < cycles {
+        super::keep_loop_rolled();
+        pause();
+    }
 }
 
 /// Ends this thread. Unlike a trap, it leaves the context alive.

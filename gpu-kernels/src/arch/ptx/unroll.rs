@@ -28,6 +28,13 @@ macro_rules! unroll {
 
 pub(crate) use unroll;
 
+/// As [`keep_loop_rolled`], for LLVM too. That unrolls a short loop whose length it knows, and counts each
+/// directive as an instruction.
+#[inline(always)]
+pub(crate) fn keep_short_loop_rolled() {
+    unroll!(4, |_| unroll!(16, |_| keep_loop_rolled()));
+}
+
 /// At the top of a loop's body, keeps ptxas from unrolling it. That would only lengthen the kernel,
 /// and the driver's work on first use.
 #[inline(always)]
