@@ -113,7 +113,7 @@ unsafe impl<P: Provided, F: FnOnce(P)> Plan for HandWritten<P, F> {
     fn shape(&self) -> Result<Shape, Fault> {
         let (_, mut layout) = Grid::shared_header();
         P::reserve(&mut layout, self.geometry.threads().min(1024));
-        Ok(Shape::of_one_pass(self.geometry, layout.bytes(), 0))
+        Ok(Shape { resident_blocks: 0, ..Shape::of_one_pass(self.geometry, layout.bytes(), 0) })
     }
 
     #[inline(always)]

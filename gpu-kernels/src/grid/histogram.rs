@@ -1,24 +1,26 @@
 //! Histograms: each block counts in shared memory, and adds its counts to the output at the end.
 //! More bins than fit there are counted in the output itself, which a first launch clears.
 
+use core::mem::transmute_copy;
+
 use super::tuning::{self, with_sizes};
 use super::{Grid, Passes, Plan, Resources, Shape};
 use crate::arch::{self, AtomicWord, unroll};
-use crate::block::{Array, Layout};
+use crate::block::{Array, Block, Layout};
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Batch, Out, Rows, Source, item_at};
 use crate::warp::LANES;
 
-pub(super) const THREADS: u32 = 512;
+const THREADS: u32 = 512;
 /// The counters in shared memory. Few bins get several each, so that lanes seldom meet in a bank.
 pub(super) const COUNTERS: u32 = 8192;
-const MAX_BLOCKS: u64 = 512;
+const MAX_BLOCKS: u64 = 256;
 /// A block counts at least this many items, to pay for clearing and adding up its counters.
 const MIN_BLOCK_LEN: u64 = 8192;
 /// And at most this many, so that a 32-bit counter cannot overflow.
 const MAX_BLOCK_LEN: u64 = 1 << 31;
-/// The loads that one thread has in flight.
-const BYTES_IN_FLIGHT: usize = 32;
+/// The loads that one thread has in flight. Narrow items take more registers, and get half.
+const BYTES_IN_FLIGHT: usize = 64;
 
 /// The blocks that count `len` items.
 #[inline(always)]
@@ -26,15 +28,22 @@ pub(super) fn blocks(len: u64) -> u64 {
     len.div_ceil(MIN_BLOCK_LEN).clamp(1, MAX_BLOCKS).max(len.div_ceil(MAX_BLOCK_LEN))
 }
 
-/// Calls `visit` with each item that is this thread's, when the whole grid takes turns.
+/// Calls `visit` with each item that is this thread's, when the whole grid takes turns. Only if `IN_FLIGHT`
+/// does a thread load several chunks at once.
 ///
 /// # Safety
 ///
 /// Every thread of the grid calls this, with the source's length.
 #[inline(always)]
-unsafe fn each_item<S: Source>(source: &S, len: u64, mut visit: impl FnMut(S::Item)) {
-    let thread = u64::from(arch::block_index()) * u64::from(THREADS) + u64::from(arch::thread_x());
-    let threads = u64::from(arch::block_count()) * u64::from(THREADS);
+unsafe fn each_item<S: Source, const IN_FLIGHT: bool>(
+    block: Block,
+    source: &S,
+    len: u64,
+    mut visit: impl FnMut(S::Item),
+) {
+    let thread =
+        u64::from(arch::block_index()) * u64::from(block.threads()) + u64::from(block.thread());
+    let threads = u64::from(arch::block_count()) * u64::from(block.threads());
     // SAFETY: threads take different whole chunks, then different items of the rest.
     unsafe {
         with_sizes!(
@@ -42,7 +51,11 @@ unsafe fn each_item<S: Source>(source: &S, len: u64, mut visit: impl FnMut(S::It
             ROWS = tuning::rows_in_flight(
                 S::FOOTPRINT,
                 tuning::chunk_len(S::FOOTPRINT),
-                BYTES_IN_FLIGHT
+                match S::FOOTPRINT.loaded {
+                    _ if !IN_FLIGHT => 0,
+                    ..4 => BYTES_IN_FLIGHT / 2,
+                    _ => BYTES_IN_FLIGHT,
+                }
             ),
             {
                 let (chunks_end, stride) = (len - len % N as u64, threads * N as u64);
@@ -70,7 +83,9 @@ unsafe fn each_item<S: Source>(source: &S, len: u64, mut visit: impl FnMut(S::It
 #[derive(Clone, Copy)]
 pub(super) struct Counters {
     memory: Array<u32>,
-    copies_log2: u32,
+    copies: u32,
+    /// The bytes from bin to bin. To multiply by it is one instruction, and to shift and add is two.
+    stride: u32,
 }
 
 impl Counters {
@@ -79,41 +94,42 @@ impl Counters {
     /// The bin exists.
     #[inline(always)]
     pub(super) unsafe fn add(self, bin: u32) {
-        let copy = arch::thread_x() & ((1 << self.copies_log2) - 1);
+        let copy = arch::thread_x() & (self.copies - 1);
         // SAFETY: the caller's promise, and all accesses between the barriers are atomic.
-        unsafe {
-            arch::increment_shared(self.memory.address(copy) + (bin << (self.copies_log2 + 2)))
-        }
+        unsafe { arch::increment_shared(self.memory.address(copy) + bin * self.stride) }
     }
 }
 
-/// Sets `counts` to the number of times that `count` adds each of the `bins` bins, over all items.
+/// Calls `count` with each item, to add to some of `bins` bins. Then clears the `len` elements of
+/// `counts`, and adds the count of each bin that has one to the element that `target` names.
 ///
 /// # Safety
 ///
 /// Every thread of a grid of at least [`blocks`] calls this, with a word of mailbox. `memory` has
-/// [`COUNTERS`], no fewer than `bins`, and nothing else uses `counts`.
+/// [`COUNTERS`], no fewer than `bins`. The targets exist, and nothing else uses `counts`.
 #[inline(always)]
 pub(super) unsafe fn count_in_shared<S: Source>(
     grid: &Grid,
-    (source, len): (&S, u64),
-    memory: Array<u32>,
-    (counts, bins): (*mut u64, u32),
+    (source, items): (&S, u64),
+    (memory, bins): (Array<u32>, u32),
     count: impl Fn(Counters, S::Item),
+    (counts, len): (*mut u64, u32),
+    target: impl Fn(u32) -> Option<u32>,
 ) {
     let block = grid.block;
-    let each_index = |end: u32| (block.thread()..end).step_by(THREADS as usize);
-    let worth_copies =
-        (len / u64::from(bins.max(1)) / (MAX_BLOCKS * 4)).clamp(1, LANES.into()) as u32;
-    let copies_log2 = (COUNTERS / bins.max(1)).min(worth_copies).ilog2();
+    let each_index = |end: u32| (block.thread()..end).step_by(block.threads() as usize);
+    let worth_copies = ((items / (MAX_BLOCKS * 4)).min(COUNTERS.into()) as u32) / bins;
+    let copies = 1 << worth_copies.clamp(1, LANES).ilog2();
+    let counters = Counters { memory, copies, stride: arch::opaque(4 * copies) };
+    let fours = memory.view::<[u32; 4]>(0);
     // SAFETY: barriers separate clearing, counting and adding up. The first block to start clears the
     // output, and its message orders that before every block's additions.
     unsafe {
-        each_index(bins << copies_log2).for_each(|counter| memory.set(counter, 0));
+        each_index((bins * copies).div_ceil(4)).for_each(|four| fours.set(four, [0; 4]));
         let (place, mailbox) = grid.check_in();
-        let cleared = mailbox.slot::<bool>(0);
+        let cleared = mailbox.slot::<bool>(0u32);
         if place == 0 {
-            each_index(bins)
+            each_index(len)
                 .for_each(|bin| arch::store_global::<_, false>(counts.add(bin as usize), 0));
             block.sync();
             if block.thread() == 0 && !Grid::is_one_block() {
@@ -121,11 +137,12 @@ pub(super) unsafe fn count_in_shared<S: Source>(
                 cleared.send(true);
             }
         }
-        each_item(
+        each_item::<_, true>(
+            block,
             source,
-            len,
+            items,
             #[inline(always)]
-            |item| count(Counters { memory, copies_log2 }, item),
+            |item| count(counters, item),
         );
         if block.thread() == 0 && place != 0 {
             cleared.receive();
@@ -134,20 +151,21 @@ pub(super) unsafe fn count_in_shared<S: Source>(
         block.sync();
         for bin in each_index(bins) {
             // Neighbouring threads start at different copies, and so in different banks.
-            let copy = |turn: u32| {
-                memory.get((bin << copies_log2) + ((bin + turn) & ((1 << copies_log2) - 1)))
-            };
-            let total: u32 = (0..1 << copies_log2).map(copy).sum();
-            if total > 0 {
-                u64::atomic_add(counts.add(bin as usize), total.into());
+            let copy = |turn: u32| memory.get(bin * copies + ((bin + turn) & (copies - 1)));
+            let total: u32 = (0..copies).map(copy).sum();
+            if let Some(target) = (total > 0).then(|| target(bin)).flatten() {
+                u64::atomic_add(counts.add(target as usize), total.into());
             }
         }
     }
 }
 
-/// The plan of every histogram. Its source gives each item's bin, if it has one, which should exist.
-pub(crate) struct Histogram<'a, S> {
-    pub(crate) bins: S,
+/// The plan of every histogram.
+pub(crate) struct Histogram<'a, S, F> {
+    /// Its items have no padding.
+    pub(crate) source: S,
+    /// An item's bin, if it has one, which should exist. Equal items may share one call.
+    pub(crate) bin: F,
     pub(crate) counts: Out<'a, u64>,
 }
 
@@ -157,7 +175,7 @@ const SHARED: (Array<u32>, Layout) = {
 };
 
 // SAFETY: each bin is cut to the output, which is cleared before any atomic addition.
-unsafe impl<S: Source<Item = Option<u32>>> Plan for Histogram<'_, S> {
+unsafe impl<S: Source, F: Fn(S::Item) -> Option<u32>> Plan for Histogram<'_, S, F> {
     type Output = ();
     const RESOURCES: Resources =
         Resources { uses_mailbox: true, has_passes: true, ..Resources::new(THREADS, &SHARED.1) };
@@ -166,7 +184,7 @@ unsafe impl<S: Source<Item = Option<u32>>> Plan for Histogram<'_, S> {
     fn shape(&self) -> Result<Shape, Fault> {
         // A later pass would otherwise clear what the source has yet to read.
         const { assert!(!S::FOOTPRINT.is_overwritten, "a histogram cannot replace its own input") }
-        let (len, bins) = (self.bins.extent()?.len, self.counts.len());
+        let (len, bins) = (self.source.extent()?.len, self.counts.len());
         if len > i64::MAX as u64 || bins > u32::MAX.into() {
             return Err(Fault::TooLong);
         }
@@ -179,43 +197,51 @@ unsafe impl<S: Source<Item = Option<u32>>> Plan for Histogram<'_, S> {
     #[inline(always)]
     unsafe fn execute(self, grid: &Grid) -> Option<()> {
         let (len, counts, bins) =
-            (or_raise(self.bins.extent()).len, self.counts.0, self.counts.len());
-        let last = bins.wrapping_sub(1) as u32;
-        // SAFETY: the caller's promise, and each bin is cut to the output.
+            (or_raise(self.source.extent()).len, self.counts.0, self.counts.len());
+        let bin_of = |item| Some((self.bin)(item)?.min(bins.wrapping_sub(1) as u32));
+        // SAFETY: the caller's promise, and each bin is cut to the output. A byte that has a count is
+        // that of an item.
         unsafe {
             match (bins <= COUNTERS.into(), grid.pass) {
-                (true, 0) if bins > 0 => {
-                    let output = (counts.first, bins as u32);
-                    count_in_shared(
-                        grid,
-                        (&self.bins, len),
-                        SHARED.0,
-                        output,
-                        #[inline(always)]
-                        |counters, bin| {
-                            if let Some(bin) = bin {
-                                counters.add(bin.min(last));
-                            }
-                        },
-                    );
-                }
+                // There are only 256 bytes to find a bin for, once they have been counted.
+                (true, 0) if const { size_of::<S::Item>() == 1 } && bins > 0 => count_in_shared(
+                    grid,
+                    (&self.source, len),
+                    (SHARED.0, 256),
+                    #[inline(always)]
+                    |counters, item| counters.add(transmute_copy::<_, u8>(&item).into()),
+                    (counts.first, bins as u32),
+                    |byte| bin_of(transmute_copy(&(byte as u8))),
+                ),
+                (true, 0) if bins > 0 => count_in_shared(
+                    grid,
+                    (&self.source, len),
+                    (SHARED.0, bins as u32),
+                    #[inline(always)]
+                    |counters, item| {
+                        if let Some(bin) = bin_of(item) {
+                            counters.add(bin);
+                        }
+                    },
+                    (counts.first, bins as u32),
+                    Some,
+                ),
                 (false, 0) => {
                     let clear =
                         |bin| arch::store_global::<_, false>(counts.first.add(bin as usize), 0);
-                    each_item(&crate::iter::range(0..bins), bins, clear);
+                    each_item::<_, false>(grid.block, &crate::iter::range(0..bins), bins, clear);
                 }
                 (false, _) => {
                     // Additions to one address queue up, so a thread adds each run of one bin at once.
                     let (mut open, mut run) = (0, 0);
-                    let add = |bin: u32, run| {
-                        u64::atomic_add(counts.first.add(bin.min(last) as usize), run)
-                    };
-                    each_item(
-                        &self.bins,
+                    let add = |bin: u32, run| u64::atomic_add(counts.first.add(bin as usize), run);
+                    each_item::<_, false>(
+                        grid.block,
+                        &self.source,
                         len,
                         #[inline(always)]
-                        |bin| {
-                            if let Some(bin) = bin {
+                        |item| {
+                            if let Some(bin) = bin_of(item) {
                                 if bin != open && run > 0 {
                                     add(open, core::mem::take(&mut run));
                                 }

@@ -7,7 +7,7 @@
 //! No tile waits for another's prefix, so delays do not add up along the input. And the grouping
 //! depends on the index alone, never on timing, so a scan of floats is repeatable.
 
-use super::mailbox::Mailbox;
+use super::mailbox::{Mailbox, Slot};
 use crate::arch;
 use crate::block::{Array, Block, Layout};
 use crate::op::{Item, merge};
@@ -27,17 +27,51 @@ impl<T: Item> LookBack<T> {
         Self { level_totals: layout.array(MAX_LEVELS) }
     }
 
+    /// Each node has a 32-byte sector to itself: blocks that write parts of one are slow.
+    const SPACING: u32 = 4u32.div_ceil(Mailbox::words_for::<T>(1) as u32);
+
     pub(super) const fn mailbox_words(tiles: u64) -> u64 {
-        Mailbox::words_for::<T>(tiles.saturating_add(tiles / (LANES as u64 - 1)))
+        let nodes = tiles.saturating_add(tiles / (LANES as u64 - 1));
+        Mailbox::words_for::<T>(nodes.saturating_mul(Self::SPACING as u64))
     }
 
-    /// Sends this tile's `total`, and returns the total of the tiles before it to every thread.
-    /// If `ORDERS`, each send releases and each receipt acquires.
+    /// # Safety
+    ///
+    /// The mailbox has the words for the node, and only its last tile sends it.
+    #[inline(always)]
+    pub(super) unsafe fn slot(mailbox: Mailbox, node: u32) -> Slot<T> {
+        // SAFETY: the caller's promise.
+        unsafe { mailbox.slot(u64::from(node) * u64::from(Self::SPACING)) }
+    }
+
+    /// Sends this tile's `total`. If `ORDERS`, that releases.
     ///
     /// # Safety
     ///
-    /// The whole block calls this once, with its place as `tile`, and so do all blocks with lower
-    /// places. The mailbox has the words for `tiles`.
+    /// The whole block calls this once, with its place as `tile`, for which the mailbox has the words.
+    #[inline(always)]
+    pub(super) unsafe fn send<const ORDERS: bool>(
+        block: Block,
+        mailbox: Mailbox,
+        tile: u32,
+        total: T,
+    ) {
+        if block.thread() == 0 {
+            if ORDERS {
+                arch::fence();
+            }
+            // SAFETY: the caller's promise.
+            unsafe { Self::slot(mailbox, tile) }.send(total);
+        }
+    }
+
+    /// Returns the total of the tiles before this one to every thread. If `ORDERS`, each receipt
+    /// acquires.
+    ///
+    /// # Safety
+    ///
+    /// The whole block calls this once, after it has [sent](Self::send) `total`, and so do all blocks
+    /// with lower places. The mailbox has the words for `tiles`.
     #[inline(always)]
     pub(super) unsafe fn prefix<const ORDERS: bool>(
         self,
@@ -51,17 +85,8 @@ impl<T: Item> LookBack<T> {
         let levels = (u32::BITS - tile.leading_zeros()).div_ceil(DIGIT_BITS);
         let ancestor = |level| tile >> (level * DIGIT_BITS);
         // SAFETY: a level has a slot for each complete node, and only its last tile sends it.
-        let slot = |start: u32, node: u32| unsafe { mailbox.slot::<T>(start + node) };
+        let slot = |start: u32, node: u32| unsafe { Self::slot(mailbox, start + node) };
 
-        let fence = || {
-            if ORDERS {
-                arch::fence()
-            }
-        };
-        if block.thread() == 0 {
-            fence();
-            slot(0, tile).send(total);
-        }
         let mut start = 0;
         for level in 0..levels {
             arch::keep_loop_rolled();
@@ -83,7 +108,9 @@ impl<T: Item> LookBack<T> {
                     unsafe { self.level_totals.set(level, left) }
                     if tile.trailing_ones() >= (level + 1) * DIGIT_BITS {
                         let own = if level == 0 { total } else { slot(start, node).receive() };
-                        fence();
+                        if ORDERS {
+                            arch::fence();
+                        }
                         slot(next_start, node / LANES).send(op(left, own));
                     }
                 }

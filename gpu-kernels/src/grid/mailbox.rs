@@ -129,7 +129,7 @@ impl Mailbox {
     /// The slot is within the shape's words. In one launch all slots have one type, and one of
     /// several words is sent at most one value.
     #[inline(always)]
-    pub(super) unsafe fn slot<T: Item>(self, index: u32) -> Slot<T> {
+    pub(super) unsafe fn slot<T: Item>(self, index: impl Into<u64>) -> Slot<T> {
         let words = self.words.wrapping_add(Self::words_for::<T>(index.into()) as usize);
         Slot { mailbox: Self { words, ..self }, value: PhantomData }
     }
@@ -146,11 +146,23 @@ impl<T: Item> Slot<T> {
     #[inline(always)]
     pub(super) fn send(self, value: T) {
         let value = Words::new(MaybeUninit::new(value));
-        unroll!(word_count::<T>(), |index| {
-            let word = u64::from(self.mailbox.tag) << 32 | u64::from(value.get(index));
-            // SAFETY: the promise of `slot`.
-            unsafe { arch::store_relaxed::<u64, false>(self.mailbox.words.add(index), word) }
-        });
+        let word = |index: usize| {
+            let bits = if index < word_count::<T>() { value.get(index) } else { 0 };
+            u64::from(self.mailbox.tag) << 32 | u64::from(bits)
+        };
+        // SAFETY: the promise of `slot`.
+        unsafe {
+            if const { word_count::<T>() > 1 } {
+                unroll!(word_count::<T>().div_ceil(2), |pair| {
+                    arch::store_relaxed_pair(
+                        self.mailbox.words.add(2 * pair),
+                        [word(2 * pair), word(2 * pair + 1)],
+                    );
+                });
+            } else {
+                arch::store_relaxed::<u64, false>(self.mailbox.words, word(0));
+            }
+        }
     }
 
     /// The value, if it has arrived.

@@ -1,6 +1,7 @@
 //! The device-wide algorithms. Each is a [`Plan`], and all but a large sort or histogram take one launch.
 
 mod carry;
+mod early;
 mod geometry;
 pub(crate) mod hand_written;
 mod histogram;
@@ -129,7 +130,8 @@ pub struct Shape {
     pub mailbox_words: u64,
     /// The launches.
     pub passes: Passes,
-    /// The blocks that must fit on a multiprocessor at once, which limits a thread's registers.
+    /// The blocks that must fit on a multiprocessor at once, which limits a thread's registers. A
+    /// hand-written kernel says 0, and leaves that to the host.
     pub resident_blocks: u32,
 }
 

@@ -1,6 +1,7 @@
 //! Run-length encoding: selects where each run starts, and takes the differences.
 
-use super::select::{Packer, write_packed};
+use super::early::Early;
+use super::select::{Packer, packing, room, write_packed};
 use super::staging::stage;
 use super::tiling::Tiling;
 use super::tuning::with_sizes;
@@ -58,12 +59,23 @@ impl<S: Pure<Item: PartialEq>, K: Sink<S::Item>, L: Sink<u64>> RunLengths<S, K, 
             let own = if has_total { (packer.kept.into(), start(packer.kept - 1)) } else { (0, 0) };
             let ([before_warp], in_tile) =
                 block.exclusive_scan(&mut tiling.storage, (0, 0), [own], append);
-            let before_tile = claim.look_back::<false>(Some(in_tile), append).unwrap_or((0, 0));
+            let sent = claim.send::<false>(Some(in_tile));
+            let keys = Early::read(
+                (warp.lane(), LANES),
+                packer.kept,
+                #[inline(always)]
+                |rank| item_at(&self.keys, start(rank)),
+            );
+            let before_tile = sent.wait(append).unwrap_or((0, 0));
             let (to, open) = append(before_tile, before_warp);
 
-            write_packed(warp, &self.keys_out, to, packer.kept, |rank| {
-                item_at(&self.keys, start(rank))
-            });
+            keys.each(
+                room(&self.keys_out, to, packer.kept),
+                #[inline(always)]
+                |rank, key| {
+                    self.keys_out.store::<1, false>(to + u64::from(rank), [key]);
+                },
+            );
             // Each start but the very first ends the run before it.
             let skipped = u32::from(to == 0).min(packer.kept);
             let length = |rank| start(rank) - if rank == 0 { open } else { start(rank - 1) };
@@ -88,7 +100,7 @@ unsafe impl<S: Pure<Item: PartialEq>, K: Sink<S::Item>, L: Sink<u64>> Plan for R
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
-        Self::SHARED.0.shape(self.keys.extent()?.len)
+        Ok(packing(Self::SHARED.0.shape(self.keys.extent()?.len)?, S::FOOTPRINT))
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::{Done, Grid, Plan, Resources, Scope, Shape, nested};
 use crate::block::Array;
 use crate::block::tile::Run;
 use crate::fault::{Fault, or_raise};
-use crate::iter::{Footprint, Map, Sink, Source, Val};
+use crate::iter::{Map, Sink, Source, Val};
 use crate::op::{Item, Scanner, merge};
 
 /// A [scan](crate::plan::Scans) that has yet to be [written](Self::write).
@@ -56,7 +56,7 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
     ScanInto<S, O, K, EXCLUSIVE>
 {
     const SHARED: (Tiling<O::Acc, O::Acc>, Array<u8>) = {
-        let footprint = S::FOOTPRINT.and(K::FOOTPRINT).and(Footprint::store::<T>());
+        let footprint = S::FOOTPRINT.and(K::FOOTPRINT).staging::<T>();
         let mut tiling = Tiling::new(footprint, size_of::<T>());
         let memory = tiling.add_tile::<T>();
         (tiling, memory)
@@ -130,7 +130,7 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
             block.warp().sync_or_exit();
             let (before_run, total) =
                 block.exclusive_scan_some(&mut tiling.storage, self.fold_run(run), op);
-            let before_tile = claim.look_back::<false>(total, op);
+            let before_tile = claim.send::<false>(total).wait(op);
             let prefix = merge(merge(self.init(), before_tile, op), before_run, op);
             self.scan_run(run, prefix, claim.is_last && claim.run().end == claim.filled);
             block.warp().sync_or_exit();

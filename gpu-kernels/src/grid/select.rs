@@ -146,6 +146,16 @@ impl<T: Item> Packer<T> {
     }
 }
 
+/// The shape of a plan with a [`Packer`]. Left alone, one of whole words takes a few registers too
+/// many for the six blocks that Hopper has shared memory for.
+#[inline(always)]
+pub(super) fn packing(shape: Shape, source: Footprint) -> Shape {
+    Shape {
+        resident_blocks: if source.widest >= 4 && source.loaded <= 16 { 6 } else { 1 },
+        ..shape
+    }
+}
+
 /// The plan of every select and partition. Its result is the number of items kept.
 pub(crate) struct Select<S, K, J> {
     pub(crate) source: S,
@@ -155,8 +165,7 @@ pub(crate) struct Select<S, K, J> {
 
 impl<V: Verdict, S: Source<Item = V>, K: Sink<V::Item>, J: Sink<V::Item>> Select<S, K, J> {
     const SHARED: (Tiling<u32, u64>, Array<u8>) = {
-        let mut tiling =
-            Tiling::new(S::FOOTPRINT.and(Footprint::store::<V::Item>()), size_of::<V::Item>());
+        let mut tiling = Tiling::new(S::FOOTPRINT.staging::<V::Item>(), size_of::<V::Item>());
         let memory = tiling.add_tile::<V::Item>();
         (tiling, memory)
     };
@@ -183,9 +192,9 @@ impl<V: Verdict, S: Source<Item = V>, K: Sink<V::Item>, J: Sink<V::Item>> Select
                 block.exclusive_scan(&mut tiling.storage, 0, [own], |a, b| a + b);
             // In place, this tile overwrites what the tiles before have read.
             let before_tile = if const { S::FOOTPRINT.is_overwritten } {
-                claim.look_back::<true>(Some(in_tile.into()), |a, b| a + b)
+                claim.send::<true>(Some(in_tile.into())).wait(|a, b| a + b)
             } else {
-                claim.look_back::<false>(Some(in_tile.into()), |a, b| a + b)
+                claim.send::<false>(Some(in_tile.into())).wait(|a, b| a + b)
             };
             let before_tile = before_tile.unwrap_or(0);
 
@@ -208,6 +217,12 @@ impl<V: Verdict, S: Source<Item = V>, K: Sink<V::Item>, J: Sink<V::Item>> Select
     }
 }
 
+/// How many of `count` items from index `to` on the sink takes.
+#[inline(always)]
+pub(super) fn room<T: Copy>(sink: &impl Sink<T>, to: u64, count: u32) -> u32 {
+    sink.capacity().saturating_sub(to).min(count.into()) as u32
+}
+
 /// Writes `count` items from index `to` on, as far as the sink reaches.
 ///
 /// # Safety
@@ -221,9 +236,8 @@ pub(super) unsafe fn write_packed<T: Copy>(
     count: u32,
     item: impl Fn(u32) -> T,
 ) {
-    let end = sink.capacity().saturating_sub(to).min(count.into()) as u32;
     // SAFETY: the caller's promise, and within the capacity.
-    each_lane(warp, Part { start: 0, end }, 1, |rank| unsafe {
+    each_lane(warp, Part { start: 0, end: room(sink, to, count) }, 1, |rank| unsafe {
         sink.store::<1, false>(to + u64::from(rank), [item(rank)]);
     });
 }
@@ -237,7 +251,7 @@ unsafe impl<V: Verdict, S: Source<Item = V>, K: Sink<V::Item>, J: Sink<V::Item>>
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
-        Self::SHARED.0.shape(self.source.extent()?.len)
+        Ok(packing(Self::SHARED.0.shape(self.source.extent()?.len)?, S::FOOTPRINT))
     }
 
     #[inline(always)]

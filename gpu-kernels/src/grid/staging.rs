@@ -62,7 +62,12 @@ pub(super) unsafe fn stage<S: Source, const N: usize, const ROWS: usize>(
             };
             let rows = Rows { first: first + u64::from(own), stride: row_len.into(), count };
             // SAFETY: lanes take different whole chunks of the part.
-            unsafe { target.put(own, &Batch::<S, N, ROWS>::load(source, rows)) }
+            unsafe {
+                let batch = Batch::<S, N, ROWS>::load(source, rows);
+                // Or ptxas saves registers, by waiting for the first rows before it loads the last.
+                warp.sync();
+                target.put(own, &batch);
+            }
         },
     );
     while start + ROWS as u32 * row_len <= chunks_end {

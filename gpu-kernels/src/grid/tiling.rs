@@ -17,7 +17,16 @@ const WARPS: usize = 4;
 const MAX_RUN_BYTES: usize = 256;
 /// Runs shrink as far as this to spread a small input over [`SPREAD_TILES`] tiles.
 const MIN_RUN_BYTES: usize = 64;
-const SPREAD_TILES: u64 = 256;
+const SPREAD_TILES: u64 = 512;
+/// Left alone, the blocks that start together would all load, then all wait for each other while memory
+/// is idle, and stay in step for several rounds. So after these first ones, each waits its turn.
+const EAGER_TILES: u32 = 128;
+/// For no more tiles than these, it does not pay.
+const PACED_TILES: u64 = 256;
+/// Later blocks have started when an earlier one ended, on all but the largest GPUs.
+const MAX_RESIDENT: u32 = 1280;
+/// A little more than Hopper's memory moves in a cycle of a multiprocessor.
+const BYTES_PER_CYCLE: u32 = 1600;
 /// The loads that one thread has in flight.
 const BYTES_IN_FLIGHT: usize = 128;
 
@@ -29,6 +38,8 @@ pub(super) struct Tiling<B, A> {
     pub(super) threads: u32,
     min_run: u32,
     max_run: u32,
+    /// In global memory.
+    bytes_per_item: u32,
     pub(super) storage: Storage<B>,
     look_back: LookBack<A>,
     layout: Layout,
@@ -53,6 +64,7 @@ impl<B: Item, A: Item> Tiling<B, A> {
             threads,
             min_run: (chunk_len * tuning::how_many(chunk_bytes, MIN_RUN_BYTES)) as u32,
             max_run: (chunk_len * max_chunks) as u32,
+            bytes_per_item: (footprint.loaded + footprint.stored) as u32,
             // SAFETY: a plan's resources are those of its tiling.
             storage: unsafe { Storage::new(&mut layout, threads) },
             look_back: LookBack::new(&mut layout),
@@ -63,7 +75,8 @@ impl<B: Item, A: Item> Tiling<B, A> {
     /// Adds the shared memory for a [`Tile`] of `T`s.
     pub(super) const fn add_tile<T>(&mut self) -> Array<u8> {
         check_size::<T>();
-        self.add(self.threads * (self.max_run * size_of::<T>() as u32 + 16))
+        let gap = tuning::min(self.chunk_len * size_of::<T>(), 16) as u32;
+        self.add(self.threads * (self.max_run * size_of::<T>() as u32 + gap))
     }
 
     pub(super) const fn add<T>(&mut self, len: u32) -> Array<T> {
@@ -85,6 +98,20 @@ impl<B: Item, A: Item> Tiling<B, A> {
         self.resources(false).shape(blocks, LookBack::<A>::mailbox_words(blocks))
     }
 
+    /// The items that each thread has of a tile.
+    #[inline(always)]
+    fn run_len(&self, len: u64) -> u32 {
+        let per_thread = len.div_ceil(self.threads.into());
+        // So few tiles look back in one step, which is worth runs of twice the length.
+        let is_short = len <= u64::from(LANES * self.threads * 2 * self.min_run);
+        let spread = if is_short {
+            per_thread.div_ceil(LANES.into())
+        } else {
+            per_thread.div_ceil(SPREAD_TILES)
+        };
+        (spread.clamp(self.min_run.into(), self.max_run.into()) as u32).next_power_of_two()
+    }
+
     /// This block's tile of `len` items, if there is one left. An empty input has one, too.
     ///
     /// While the block waits for its ticket, it calls `prefetch` for the tile of its index. Blocks
@@ -100,20 +127,33 @@ impl<B: Item, A: Item> Tiling<B, A> {
         len: u64,
         prefetch: impl FnOnce(u64, u32),
     ) -> Option<Claim<A>> {
-        let spread = len.div_ceil(SPREAD_TILES * u64::from(self.threads));
-        let run_len =
-            (spread.clamp(self.min_run.into(), self.max_run.into()) as u32).next_power_of_two();
+        let run_len = self.run_len(len);
         let tile_len = u64::from(self.threads * run_len);
         let cut = |tile: u32| {
             let first = u64::from(tile) * tile_len;
             (first, len.saturating_sub(first).min(tile_len) as u32)
         };
-        let (first, filled) = cut(arch::block_index());
-        if grid.block.thread() == 0 && !Grid::is_one_block() && filled > 0 {
+        let (started, (first, filled)) = (arch::clock(), cut(arch::block_index()));
+        let is_long = len > PACED_TILES * tile_len;
+        let may_wait = |tile| (EAGER_TILES..MAX_RESIDENT).contains(&tile) && is_long;
+        if grid.block.thread() == 0
+            && !Grid::is_one_block()
+            && filled > 0
+            && !may_wait(arch::block_index())
+        {
             prefetch(first, filled);
         }
         // SAFETY: the caller's promise.
         let (place, mailbox) = unsafe { grid.check_in() };
+        if may_wait(place) {
+            // SAFETY: the slot of an earlier tile.
+            let last_eager = unsafe { LookBack::<A>::slot(mailbox, EAGER_TILES - 1) };
+            if grid.block.thread() == 0 && last_eager.peek().is_none() {
+                let cycles = tile_len as u32 * self.bytes_per_item / BYTES_PER_CYCLE;
+                arch::sleep(started, (place - EAGER_TILES) * cycles);
+            }
+            grid.block.sync();
+        }
         let (block, look_back, (first, filled)) = (grid.block, self.look_back, cut(place));
         let is_last = first + u64::from(filled) == len;
         let claim = Claim { first, filled, is_last, run_len, block, place, mailbox, look_back };
@@ -154,21 +194,45 @@ impl<A: Item> Claim<A> {
         Tile::new(memory, self.run_len.trailing_zeros())
     }
 
-    /// Sends the tile's total, which only an empty input lacks, and returns that of the tiles before.
-    /// If `ORDERS`, what their blocks did before they sent theirs happens before what follows.
+    /// Sends the tile's total, which only an empty input lacks. What the block does before it
+    /// [waits](Sent::wait) costs no time, as a rule.
     ///
     /// # Safety
     ///
-    /// The whole block calls this once, and so does every block with a claim.
+    /// The whole block calls this once and then waits, and so does every block with a claim.
     #[inline(always)]
-    pub(super) unsafe fn look_back<const ORDERS: bool>(
-        self,
-        total: Option<A>,
-        op: impl Fn(A, A) -> A,
-    ) -> Option<A> {
-        let total = total.filter(|_| !Grid::is_one_block())?;
-        let place = (self.place, arch::block_count());
-        // SAFETY: the caller's promise, and the shape has the mailbox for every block.
-        unsafe { self.look_back.prefix::<ORDERS>(self.block, self.mailbox, place, total, op) }
+    pub(super) unsafe fn send<const ORDERS: bool>(self, total: Option<A>) -> Sent<A, ORDERS> {
+        let total = total.filter(|_| !Grid::is_one_block());
+        if let Some(total) = total {
+            // SAFETY: the caller's promise, and the shape has the mailbox for every block.
+            unsafe { LookBack::send::<ORDERS>(self.block, self.mailbox, self.place, total) }
+        }
+        Sent { claim: self, total }
+    }
+}
+
+/// A tile that has sent its total.
+#[must_use]
+pub(super) struct Sent<A, const ORDERS: bool> {
+    claim: Claim<A>,
+    total: Option<A>,
+}
+
+impl<A: Item, const ORDERS: bool> Sent<A, ORDERS> {
+    /// The total of the tiles before. If `ORDERS`, what their blocks did before they sent theirs
+    /// happens before what follows.
+    #[inline(always)]
+    pub(super) fn wait(self, op: impl Fn(A, A) -> A) -> Option<A> {
+        let Claim { block, place, mailbox, look_back, .. } = self.claim;
+        // SAFETY: the promise of `send`.
+        unsafe {
+            look_back.prefix::<ORDERS>(
+                block,
+                mailbox,
+                (place, arch::block_count()),
+                self.total?,
+                op,
+            )
+        }
     }
 }

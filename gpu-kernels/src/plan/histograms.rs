@@ -12,11 +12,15 @@ impl<I: Integer, S: Source<Item = Option<I>>> Filter<S> {
     #[inline(always)]
     pub fn histogram(self, counts: Out<'_, u64>) -> impl Plan<Output = ()> {
         let len = counts.len();
-        let checked = move |bin: I| match bin.to_index() {
-            index if index < len => index as u32,
-            index => Fault::OutOfRange { index, len }.raise(),
-        };
-        Histogram { bins: self.map(checked).0, counts }
+        Histogram { source: self.0, bin: move |bin: Option<I>| checked(bin?, len), counts }
+    }
+}
+
+#[inline(always)]
+fn checked(bin: impl Integer, len: u64) -> Option<u32> {
+    match bin.to_index() {
+        index if index < len => Some(index as u32),
+        index => Fault::OutOfRange { index, len }.raise(),
     }
 }
 
@@ -36,7 +40,8 @@ pub trait Histograms: Source {
     where
         Self::Item: Integer,
     {
-        self.filter_map(Some).histogram(counts)
+        let len = counts.len();
+        Histogram { source: self, bin: move |bin| checked(bin, len), counts }
     }
 
     /// Cuts `low..high` or `low..=high` into equally wide bins. Items outside it, and NaN, are not
@@ -58,7 +63,8 @@ pub trait Histograms: Source {
     {
         assert!(counts.len() < 1 << 31, "an even histogram has fewer than 2^31 bins");
         let (low, high, has_high) = bounds(range);
-        Histogram { bins: self.map(Binned::even_bins(low, high, has_high, counts.len())), counts }
+        let bin = Binned::even_bins(low, high, has_high, counts.len());
+        Histogram { source: self, bin, counts }
     }
 
     /// Bin `i` has the items from `edges[i]` up to but without `edges[i + 1]`. The edges rise, and
@@ -78,7 +84,7 @@ pub trait Histograms: Source {
             let passed = edges.as_slice().partition_point(|edge| *edge <= item) as u64;
             (passed > 0 && passed < edges.len()).then(|| (passed - 1) as u32)
         };
-        Histogram { bins: self.map(bin), counts }
+        Histogram { source: self, bin, counts }
     }
 }
 

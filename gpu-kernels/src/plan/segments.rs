@@ -40,8 +40,10 @@ pub trait Segmenting: Source {
     fn chunks(self, len: u64) -> Segments<Self, Offsets<impl Pure<Item = u64>>> {
         assert!(len > 0, "a chunk has at least one item");
         let items = self.extent().unwrap_or_default();
+        // No product then overflows, for a length that the plan takes.
+        let len = len.min(items.len.max(1));
         let count = Range::up_to(items.map(|items| items.div_ceil(len).saturating_add(1)));
-        self.segments(count.map(move |chunk| items.len.min(chunk.saturating_mul(len))))
+        self.segments(count.map(move |chunk| items.len.min(chunk.wrapping_mul(len))))
     }
 
     /// A segment for each run of equal keys. The keys are read more than once.

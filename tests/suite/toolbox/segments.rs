@@ -9,6 +9,7 @@ use crate::closures::{exclusive_prefixes, prefixes};
 
 cases! {
     segments_are_summed,
+    long_segments_are_summed,
     segments_are_reduced_in_order,
     each_segment_has_its_argmax,
     segments_are_scanned,
@@ -75,6 +76,19 @@ fn segments_are_summed(gpu: &Device) -> Outcome {
         gpu.run(plans::sums(upload(gpu, &offsets)?.slice(), x.slice(), out.slice_mut()))?;
         out.assert_holds(between(&offsets, x.items()).map(|items| check::total(items) as i64));
     }
+    Ok(())
+}
+
+/// So many items that a warp's share has whole batches in which no segment ends.
+fn long_segments_are_summed(gpu: &Device) -> Outcome {
+    const LEN: usize = 3_000_001;
+    let mut offsets = Vec::from_iter((0..500).map(|_| fastrand::usize(..=LEN)));
+    offsets.extend((0..LEN).step_by(100 << 10).flat_map(|edge| [edge, edge + 1024, edge + 2049]));
+    offsets.sort_unstable();
+    let (x, mut out) =
+        (Guarded::<i32>::random(gpu, LEN)?, Guarded::random(gpu, offsets.len() - 1)?);
+    gpu.run(plans::sums(upload(gpu, &offsets)?.slice(), x.slice(), out.slice_mut()))?;
+    out.assert_holds(between(&offsets, x.items()).map(|items| check::total(items) as i64));
     Ok(())
 }
 

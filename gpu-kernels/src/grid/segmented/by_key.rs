@@ -1,73 +1,59 @@
 //! Segments that are runs of equal keys.
 
-use super::{Flagged, Scanner, Stretch, join};
+use super::{Flagged, MIN_STAGED_BYTES, Scanner, Stretch, join};
+use crate::arch;
 use crate::block::Array;
 use crate::fault::{Fault, or_raise};
+use crate::grid::early::Early;
+use crate::grid::select::room;
 use crate::grid::staging::{drain, stage};
 use crate::grid::tiling::{Claim, Tiling};
-use crate::grid::tuning::with_sizes;
+use crate::grid::tuning::{max, with_sizes};
 use crate::grid::{Grid, Plan, Resources, Shape};
 use crate::iter::{Footprint, Pure, Sink, Source, Val, item_at};
 use crate::op::{Item, Reducer, merge};
 
 /// The shared memory of a block: its tiling, and the tiles of heads and values.
-struct Memory<A> {
-    tiling: Tiling<Stretch<u32, A>, Stretch<u64, A>>,
+struct Memory<A, Count> {
+    tiling: Tiling<Stretch<u32, A>, Stretch<Count, A>>,
     heads: Array<u8>,
     values: Array<u8>,
 }
 
-/// A tile that has been scanned, and the stretches before it and in it.
-struct Scanned<A, const N: usize> {
-    claim: Claim<Stretch<u64, A>>,
-    tile: Flagged<A, N>,
-    before: Option<Stretch<u64, A>>,
-    heads: u32,
-}
+type Staged<A, Count, const N: usize> = (Claim<Stretch<Count, A>>, Flagged<A, N>);
 
-impl<A: Item> Memory<A> {
-    const fn new(footprint: Footprint, more_bytes: usize) -> Self {
-        let footprint = footprint.and(Footprint::store::<A>());
-        let mut tiling = Tiling::new(footprint, size_of::<A>() + more_bytes);
-        Self { heads: tiling.add_tile::<u8>(), values: tiling.add_tile::<A>(), tiling }
+impl<A: Item, Count: Item> Memory<A, Count> {
+    /// The heads get the room of a tile of `H`s.
+    const fn new<H>(footprint: Footprint) -> Self {
+        let mut tiling = Tiling::new(
+            footprint.staging::<A>(),
+            max(size_of::<A>() + size_of::<H>(), MIN_STAGED_BYTES),
+        );
+        Self { heads: tiling.add_tile::<H>(), values: tiling.add_tile::<A>(), tiling }
     }
 
-    /// Scans this block's tile of `source`, and tells `on_head` each head's rank and index in it.
+    /// Claims this block's tile of `source`, and stages it.
     ///
     /// # Safety
     ///
     /// As for [`Plan::execute`], with this tiling's shape for the source.
     #[inline(always)]
-    unsafe fn scan_tile<const N: usize, const ROWS: usize, const EXCLUSIVE: bool>(
-        mut self,
+    unsafe fn stage_tile<const N: usize, const ROWS: usize>(
+        &self,
         grid: &Grid,
         source: &impl Source<Item = (bool, A)>,
-        scanner: Scanner<A, impl Fn(A, A) -> A, EXCLUSIVE>,
-        on_head: impl Fn(u32, u32),
-    ) -> Option<Scanned<A, N>> {
-        let (block, len, op) = (grid.block, or_raise(source.extent()).len, &scanner.op);
+    ) -> Option<Staged<A, Count, N>> {
+        let (warp, len) = (grid.block.warp(), or_raise(source.extent()).len);
         // SAFETY: each tile is one block's. In it, a warp barrier lies between a warp's part and its
         // lanes' runs.
         unsafe {
-            let prefetch = |first, count| source.prefetch(first, count);
-            let claim = self.tiling.claim(grid, len, prefetch)?;
+            let claim =
+                self.tiling.claim(grid, len, |first, count| source.prefetch(first, count))?;
             let mut tile =
                 Flagged { heads: claim.tile(self.heads), values: claim.tile(self.values) };
-            stage::<_, N, ROWS>(block.warp(), source, (claim.first, claim.part()), &mut tile);
-            block.warp().sync_or_exit();
-            let own = scanner.fold_run(tile, claim.run());
-            let (earlier_runs, total) =
-                block.exclusive_scan_some(&mut self.tiling.storage, own, |a, b| join(a, b, op));
-            let sent = total.map(|(heads, total)| (heads.into(), total));
-            let before = claim.look_back::<false>(sent, |a, b| join(a, b, op));
-
-            let reaching = scanner.reaching(before.map(|before| before.1), earlier_runs);
-            let mut rank = earlier_runs.map_or(0, |earlier| earlier.0);
-            scanner.scan_run(tile, claim.run(), reaching, |index| {
-                on_head(rank, index);
-                rank += 1;
-            });
-            Some(Scanned { claim, tile, before, heads: total.map_or(0, |total| total.0) })
+            stage::<_, N, ROWS>(warp, source, (claim.first, claim.part()), &mut tile);
+            warp.sync_or_exit();
+            Some((claim, tile))
         }
     }
 }
@@ -84,11 +70,11 @@ pub(crate) struct ScanByKey<Keys, S: Source, F, K, const EXCLUSIVE: bool> {
 impl<Keys: Source, S: Source<Item: Item>, F, K: Sink<S::Item>, const EXCLUSIVE: bool>
     ScanByKey<Keys, S, F, K, EXCLUSIVE>
 {
-    const MEMORY: Memory<S::Item> =
-        Memory::new(Keys::FOOTPRINT.and(S::FOOTPRINT).and(K::FOOTPRINT), 1);
+    const MEMORY: Memory<S::Item, u32> =
+        Memory::new::<u8>(Keys::FOOTPRINT.and(S::FOOTPRINT).and(K::FOOTPRINT));
 }
 
-// SAFETY: see `scan_tile`. A warp reads its part of the values before it writes that of the sink.
+// SAFETY: see `stage_tile`. A warp reads its part of the values before it writes that of the sink.
 unsafe impl<T: Item, Keys, S, F, K, const EXCLUSIVE: bool> Plan
     for ScanByKey<Keys, S, F, K, EXCLUSIVE>
 where
@@ -109,19 +95,24 @@ where
 
     #[inline(always)]
     unsafe fn execute(self, grid: &Grid) -> Option<()> {
-        let (warp, source) = (grid.block.warp(), self.keys.heads().zip(self.values));
+        let (block, source) = (grid.block, self.keys.heads().zip(self.values));
         let scanner = Scanner::<_, _, EXCLUSIVE> { init: self.init.map(Val::get), op: self.op };
+        // Only whether there is a head matters, not how many.
+        let op = |a, b| {
+            let (heads, total) = join(a, b, &scanner.op);
+            (u32::min(heads, 1), total)
+        };
         // SAFETY: the caller's promise, and the sink fits.
         unsafe {
             with_sizes!(N = Self::MEMORY.tiling.chunk_len, ROWS = Self::MEMORY.tiling.rows, {
-                let Scanned { claim, tile, .. } = Self::MEMORY.scan_tile::<N, ROWS, EXCLUSIVE>(
-                    grid,
-                    &source,
-                    scanner,
-                    |_, _| (),
-                )?;
-                warp.sync_or_exit();
-                drain(warp, &self.sink, (claim.first, claim.part()), tile.values);
+                let (claim, tile) = Self::MEMORY.stage_tile::<N, ROWS>(grid, &source)?;
+                let (own, mut storage) =
+                    (scanner.fold_run(tile, claim.run()), Self::MEMORY.tiling.storage);
+                let (earlier_runs, total) = block.exclusive_scan_some(&mut storage, own, op);
+                let before = claim.send::<false>(total).wait(op).map(|before| before.1);
+                scanner.scan_run(tile, claim.run(), scanner.reaching(before, earlier_runs));
+                block.warp().sync_or_exit();
+                drain(block.warp(), &self.sink, (claim.first, claim.part()), tile.values);
             });
         }
         None
@@ -145,12 +136,7 @@ where
     K: Sink<Keys::Item>,
     J: Sink<R::Output>,
 {
-    /// With a list of where the tile's heads are.
-    const MEMORY: (Memory<R::Acc>, Array<u16>) = {
-        let mut memory = Memory::new(Keys::FOOTPRINT.and(S::FOOTPRINT), 3);
-        let starts = memory.tiling.add_tile::<u16>().view(0);
-        (memory, starts)
-    };
+    const MEMORY: Memory<R::Acc, u64> = Memory::new::<u16>(Keys::FOOTPRINT.and(S::FOOTPRINT));
 
     /// # Safety
     ///
@@ -158,43 +144,88 @@ where
     #[inline(always)]
     unsafe fn reduce_tile<const N: usize, const ROWS: usize>(self, grid: &Grid) -> Option<u64> {
         let Self { keys, values, reducer, keys_out, totals_out } = self;
-        let (block, (memory, starts)) = (grid.block, Self::MEMORY);
+        let (block, mut memory) = (grid.block, Self::MEMORY);
+        // Where the tile's heads are. It replaces their flags, after the barrier of the block's scan.
+        let starts = memory.heads.view::<u16>(0);
         let source = (&keys).heads().zip(values.map(|value| reducer.lift(value)));
-        let scanner = Scanner::<_, _, false> { init: None, op: |a, b| reducer.combine(a, b) };
+        let op = |a, b| reducer.combine(a, b);
         // SAFETY: each head has its own rank in the list and its own index in the outputs, which is
-        // checked against their capacity. A barrier follows the scan.
+        // checked against their capacity. Up to the barrier, a thread keeps to its run.
         unsafe {
-            let list = |rank, index| starts.set(rank, index as u16);
-            let Scanned { claim, tile, before, heads } =
-                memory.scan_tile::<N, ROWS, false>(grid, &source, scanner, list)?;
-            block.sync();
+            let (claim, tile) = memory.stage_tile::<N, ROWS>(grid, &source)?;
+            let (run, scanner) = (claim.run(), Scanner::<_, _, false> { init: None, op });
+            let (mut own_heads, own) = scanner.walk::<true, N>(tile, run, None);
+            let own = own.map(|total| {
+                ((own_heads as u32).count_ones() + ((own_heads >> 32) as u32).count_ones(), total)
+            });
+            let (earlier_runs, total) =
+                block.exclusive_scan_some(&mut memory.tiling.storage, own, |a, b| join(a, b, op));
+            let sent = claim.send::<false>(total.map(|(heads, total)| (heads.into(), total)));
+
+            // Of the items that earlier runs reach, only the last can be a total.
+            let reached = trailing_zeros(own_heads).min(run.end - run.start);
+            if let (Some((_, earlier)), 1..) = (earlier_runs, reached) {
+                let last = tile.values.place::<1>(run.start + reached - 1);
+                last.set([op(earlier, last.get()[0])]);
+            }
+            let mut rank = earlier_runs.map_or(0, |earlier| earlier.0);
+            while own_heads != 0 {
+                arch::keep_loop_rolled();
+                starts.set(rank, (run.start + trailing_zeros(own_heads)) as u16);
+                (rank, own_heads) = (rank + 1, own_heads & (own_heads - 1));
+            }
+            block.sync_or_exit();
+            let heads = total.map_or(0, |total| total.0);
+            let firsts = Early::read(
+                (block.thread(), block.threads()),
+                heads,
+                #[inline(always)]
+                |rank| item_at(&keys, claim.first + u64::from(starts.get(rank))),
+            );
+
+            let before = sent.wait(|a, b| join(a, b, op));
             let (runs_before, reaching) = (before.map_or(0, |it| it.0), before.map(|it| it.1));
-            let write_total = |run: u64, end: u32| {
-                let in_tile = (end > 0).then(|| tile.values.place::<1>(end - 1).get()[0]);
-                let total = or_raise(reducer.finish(merge(reaching, in_tile, |_, later| later)));
-                totals_out.store::<1, false>(run, [total]);
-            };
-            let capacity = keys_out.capacity().min(totals_out.capacity());
+            // Each head but the very first ends the run before it, and so does the end of the input.
+            let end_run = core::convert::identity(
+                #[inline(always)]
+                |rank: u32, end: u32| {
+                    let in_tile = (end > 0).then(|| tile.values.place::<1>(end - 1).get()[0]);
+                    if let Some(run) = (runs_before + u64::from(rank)).checked_sub(1) {
+                        let total = merge(reaching.filter(|_| rank == 0), in_tile, op);
+                        totals_out.store::<1, false>(run, [or_raise(reducer.finish(total))]);
+                    }
+                },
+            );
+            let fitting = room(&keys_out, runs_before, room(&totals_out, runs_before, heads));
+            firsts.each(
+                fitting,
+                #[inline(always)]
+                |rank, key| {
+                    keys_out.store::<1, false>(runs_before + u64::from(rank), [key]);
+                },
+            );
             let mut rank = block.thread();
-            while rank < heads && runs_before + u64::from(rank) < capacity {
-                crate::arch::keep_loop_rolled();
-                let (run, start) = (runs_before + u64::from(rank), starts.get(rank));
-                keys_out.store::<1, false>(run, [item_at(&keys, claim.first + u64::from(start))]);
-                // Each head but the very first ends the run before it.
-                if run > 0 {
-                    write_total(run - 1, start.into());
-                }
+            while rank < fitting {
+                arch::keep_loop_rolled();
+                end_run(rank, starts.get(rank).into());
                 rank += block.threads();
             }
 
             let runs =
                 (claim.is_last && block.thread() == 0).then_some(runs_before + u64::from(heads))?;
             or_raise(keys_out.holds(runs).and(totals_out.holds(runs)));
-            if runs > 0 {
-                write_total(runs - 1, claim.filled);
-            }
+            end_run(heads, claim.filled);
             Some(runs)
         }
+    }
+}
+
+/// By halves, since rust-cuda's back end gets it wrong for 64 bits.
+#[inline(always)]
+fn trailing_zeros(bits: u64) -> u32 {
+    match bits as u32 {
+        0 => 32 + ((bits >> 32) as u32).trailing_zeros(),
+        low => low.trailing_zeros(),
     }
 }
 
@@ -208,18 +239,24 @@ where
     J: Sink<R::Output>,
 {
     type Output = u64;
-    const RESOURCES: Resources = Self::MEMORY.0.tiling.resources(false);
+    const RESOURCES: Resources = Self::MEMORY.tiling.resources(false);
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
-        Self::MEMORY.0.tiling.shape(self.keys.extent()?.zip(self.values.extent()?)?.len)
+        let len = self.keys.extent()?.zip(self.values.extent()?)?.len;
+        // With single words, it can spare the registers for a seventh block.
+        let is_small = size_of::<Keys::Item>() <= 4 && size_of::<R::Acc>() <= 4;
+        Ok(Shape {
+            resident_blocks: if is_small { 7 } else { 1 },
+            ..Self::MEMORY.tiling.shape(len)?
+        })
     }
 
     #[inline(always)]
     unsafe fn execute(self, grid: &Grid) -> Option<u64> {
         // SAFETY: the caller's promise.
         unsafe {
-            with_sizes!(N = Self::MEMORY.0.tiling.chunk_len, ROWS = Self::MEMORY.0.tiling.rows, {
+            with_sizes!(N = Self::MEMORY.tiling.chunk_len, ROWS = Self::MEMORY.tiling.rows, {
                 self.reduce_tile::<N, ROWS>(grid)
             })
         }

@@ -1,21 +1,26 @@
 //! Reductions and scans of many segments at once.
 //!
-//! All stage a tile with a flag on each item that starts a segment, its *head*, and scan it so that
-//! each item holds the total of its segment so far. A scan writes that out; a reduction picks the
-//! last item of each segment. They differ in where the heads come from.
+//! All stage items in shared memory and scan them, so that each holds the total of its segment so far.
+//! A scan writes that out; a reduction picks the last item of each segment. Those that take one tile a
+//! block share what is here: a flag on each item that starts a segment, its *head*.
 
 mod by_key;
-mod by_offsets;
 mod merge_path;
+mod reduce_segments;
+mod scan_segments;
 
 pub(crate) use self::by_key::{ReduceByKey, ScanByKey};
-pub(crate) use self::by_offsets::{ReduceSegments, ScanSegments};
+pub(crate) use self::reduce_segments::ReduceSegments;
+pub(crate) use self::scan_segments::ScanSegments;
 use super::staging::{Stage, row_index};
 use crate::arch::unroll;
 use crate::block::tile::{Part, Place, Tile};
 use crate::iter::{Batch, Source};
 use crate::op::merge;
 use crate::thread;
+
+/// Tiles are cut as if items had at least this size, so that a run has at most 64: one bit each.
+const MIN_STAGED_BYTES: usize = 4;
 
 /// Consecutive items: how many heads they have, and the total from the last of those on.
 type Stretch<Count, A> = (Count, A);
@@ -58,14 +63,15 @@ impl<A: Copy, const N: usize> Stage<(bool, A)> for Flagged<A, N> {
     }
 }
 
+/// Flags of zero or one, as one bit each.
 #[inline(always)]
-fn count_heads<const M: usize>(heads: [u8; M]) -> u32 {
-    let mut count = 0;
+fn pack<const M: usize>(heads: [u8; M]) -> u32 {
+    let mut bits = 0;
     unroll!(M.div_ceil(4), |word| {
         let bytes = thread::array(|byte| heads.get(4 * word + byte).copied().unwrap_or(0));
-        count += u32::from_le_bytes(bytes).count_ones();
+        bits |= u32::from_le_bytes(bytes).wrapping_mul(0x1020_4080) >> 28 << (4 * word);
     });
-    count
+    bits
 }
 
 /// Scans within segments. Each starts from `init`, which an `EXCLUSIVE` scan always has.
@@ -92,89 +98,75 @@ impl<A: Copy, F: Fn(A, A) -> A, const EXCLUSIVE: bool> Scanner<A, F, EXCLUSIVE> 
         values
     }
 
+    /// Goes through a run, on from the `total` of the items before it, and replaces its items by what the
+    /// scan gives them if it `WRITES`. Returns a bit for each head, and the total after the last item.
+    ///
     /// # Safety
     ///
     /// The run is this thread's, and staged.
+    #[inline(always)]
+    unsafe fn walk<const WRITES: bool, const N: usize>(
+        &self,
+        tile: Flagged<A, N>,
+        run: Part,
+        mut total: Option<A>,
+    ) -> (u64, Option<A>) {
+        let (heads, values, mut bits) = (tile.heads.run(run), tile.values.run(run), 0);
+        // SAFETY: the caller's promise.
+        unsafe {
+            values.each_chunk(|at| {
+                bits |=
+                    self.advance::<WRITES, N>(&mut total, heads.place(at), values.place(at)) << at;
+            });
+            values.each_leftover(|at| {
+                bits |=
+                    self.advance::<WRITES, 1>(&mut total, heads.place(at), values.place(at)) << at;
+            });
+        }
+        (bits, total)
+    }
+
+    #[inline(always)]
+    unsafe fn advance<const WRITES: bool, const M: usize>(
+        &self,
+        total: &mut Option<A>,
+        heads: Place<[u8; M]>,
+        values: Place<[A; M]>,
+    ) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let heads = heads.get();
+            let scanned = self.step(total, heads, values.get());
+            if WRITES {
+                values.set(scanned);
+            }
+            pack(heads).into()
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`walk`](Self::walk).
     #[inline(always)]
     unsafe fn fold_run<const N: usize>(
         &self,
         tile: Flagged<A, N>,
         run: Part,
     ) -> Option<Stretch<u32, A>> {
-        let (heads, values) = (tile.heads.run(run), tile.values.run(run));
-        let (mut count, mut total) = (0, None);
         // SAFETY: the caller's promise.
-        unsafe {
-            values.each_chunk(|at| {
-                count += self.fold::<N>(&mut total, heads.place(at), values.place(at))
-            });
-            values.each_leftover(|at| {
-                count += self.fold::<1>(&mut total, heads.place(at), values.place(at))
-            });
-        }
-        Some((count, total?))
+        let (heads, total) = unsafe { self.walk::<false, N>(tile, run, None) };
+        Some(((heads != 0).into(), total?))
     }
 
-    /// Scans a run from the `total` of the items before it, and tells `on_head` where its heads are.
+    /// Scans a run from the `total` of the items before it.
     ///
     /// # Safety
     ///
-    /// The run is this thread's, and staged.
+    /// As for [`walk`](Self::walk).
     #[inline(always)]
-    unsafe fn scan_run<const N: usize>(
-        &self,
-        tile: Flagged<A, N>,
-        run: Part,
-        mut total: Option<A>,
-        mut on_head: impl FnMut(u32),
-    ) {
-        let (heads, values) = (tile.heads.run(run), tile.values.run(run));
+    unsafe fn scan_run<const N: usize>(&self, tile: Flagged<A, N>, run: Part, total: Option<A>) {
         // SAFETY: the caller's promise.
-        unsafe {
-            values.each_chunk(|at| {
-                self.scan::<N>(&mut total, heads.place(at), values.place(at), |item| {
-                    on_head(run.start + at + item)
-                });
-            });
-            values.each_leftover(|at| {
-                self.scan::<1>(&mut total, heads.place(at), values.place(at), |item| {
-                    on_head(run.start + at + item)
-                });
-            });
-        }
-    }
-
-    /// Advances `total` over staged items, and counts their heads.
-    #[inline(always)]
-    unsafe fn fold<const M: usize>(
-        &self,
-        total: &mut Option<A>,
-        heads: Place<[u8; M]>,
-        values: Place<[A; M]>,
-    ) -> u32 {
-        // SAFETY: the caller's promise.
-        let (heads, values) = unsafe { (heads.get(), values.get()) };
-        self.step(total, heads, values);
-        count_heads(heads)
-    }
-
-    /// Replaces staged items by their prefixes.
-    #[inline(always)]
-    unsafe fn scan<const M: usize>(
-        &self,
-        total: &mut Option<A>,
-        heads: Place<[u8; M]>,
-        values: Place<[A; M]>,
-        mut on_head: impl FnMut(u32),
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let heads = heads.get();
-            values.set(self.step(total, heads, values.get()));
-            unroll!(M, |item| if heads[item] != 0 {
-                on_head(item as u32);
-            });
-        }
+        unsafe { self.walk::<true, N>(tile, run, total) };
     }
 
     /// The total that reaches a run, from that which reaches its tile and the tile's earlier runs.

@@ -10,7 +10,7 @@ use crate::grid::mailbox::{Mailbox, Slot};
 use crate::thread;
 
 /// The tiles that a thread reads at once.
-const WINDOW: usize = 8;
+const WINDOW: usize = 6;
 const IS_TOTAL: u32 = 1 << 31;
 
 /// One bin's messages, in a launch of fewer than 2^31 items.

@@ -5,12 +5,14 @@
 //! is sorted in one launch, in shared memory.
 
 mod bin_look_back;
-mod rank;
+mod order;
+mod share;
 mod tile;
 
 use core::ops::Range;
 
-use super::histogram::{self, COUNTERS, THREADS};
+use self::share::Share;
+use super::histogram::{self, COUNTERS};
 use super::{Grid, Passes, Plan, Resources, Shape};
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Rereadable, Source};
@@ -18,13 +20,12 @@ use crate::op::{Item, RadixKey};
 
 const DIGIT_BITS: u32 = 8;
 const BINS: u32 = 1 << DIGIT_BITS;
+/// A block has a thread for each bin.
+const THREADS: u32 = BINS;
 /// The most digits of any key, and one to bring an input that is sorted in place back.
 const MAX_DIGITS: u32 = u128::BITS / DIGIT_BITS + 1;
-/// A digit takes a further launch for every so many tiles, which bounds the mailbox at 64 MiB.
-const PORTION_TILES: u64 = 1 << 15;
 /// An input that is too small for full tiles is spread over up to this many.
-const SPREAD_TILES: u64 = 256;
-const MIN_ROWS: u32 = 2;
+const SPREAD_TILES: u64 = 128;
 
 /// A [sort](crate::plan::Sorts) that has yet to be [written](Self::write).
 #[must_use = "a sort does nothing until it is written"]
@@ -112,6 +113,13 @@ struct Counts {
     earlier_portions: [[u64; BINS as usize]; 2],
 }
 
+/// What one launch moves.
+#[derive(Clone, Copy)]
+struct Stride {
+    digit: u32,
+    portion: u32,
+}
+
 struct SortInto<S, F, K> {
     sort: Sort<S, F>,
     sink: K,
@@ -120,6 +128,16 @@ struct SortInto<S, F, K> {
 impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadable<T>>
     SortInto<S, F, K>
 {
+    const BAND: u32 = Share::band(Self::ROWS);
+    /// A digit takes a further launch for every so many tiles. Each has 2 KiB of mailbox, which so stays
+    /// within 64 MiB and 5% of the items.
+    const PORTION_TILES: u64 = if (THREADS * Self::ROWS) as usize * K::FOOTPRINT.stored >= 48 << 10
+    {
+        1 << 16
+    } else {
+        1 << 15
+    };
+
     #[inline(always)]
     fn len(&self) -> Result<u64, Fault> {
         Ok(self.sink.fit(self.sort.source.extent()?)?.len)
@@ -127,20 +145,22 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
 
     #[inline(always)]
     fn is_one_tile(len: u64) -> bool {
-        Self::STAGES && len <= u64::from(THREADS * Self::ROWS.min(tile::ONE_TILE_ROWS as u32))
+        Self::STAGES && len <= u64::from(THREADS * Self::ROWS)
     }
 
     /// The items that each thread has of a tile.
     #[inline(always)]
     fn rows(len: u64) -> u32 {
-        let spread = len.div_ceil(SPREAD_TILES * u64::from(THREADS)).max(MIN_ROWS.into());
+        let tiles = if Self::is_one_tile(len) { 1 } else { SPREAD_TILES };
+        let spread =
+            len.div_ceil(THREADS.into()).div_ceil(tiles).max(1).next_multiple_of(Self::BAND.into());
         spread.min(Self::ROWS.into()) as u32
     }
 
     /// Only a launch of full tiles has more than one portion.
     #[inline(always)]
     fn portions(len: u64) -> u64 {
-        len.div_ceil(PORTION_TILES * u64::from(THREADS * Self::ROWS))
+        len.div_ceil(Self::PORTION_TILES * u64::from(THREADS * Self::ROWS))
     }
 
     /// # Safety
@@ -156,8 +176,7 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
             histogram::count_in_shared(
                 grid,
                 (source, len),
-                Self::SHARED.counters,
-                output,
+                (Self::SHARED.counters, digits * BINS),
                 #[inline(always)]
                 |counters, item| {
                     let key = key(&item);
@@ -169,6 +188,8 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
                         }
                     );
                 },
+                output,
+                Some,
             );
         }
     }
@@ -195,8 +216,9 @@ unsafe impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Re
             return Self::RESOURCES.shape(1, 0);
         }
         let tiles = |rows: u32| len.div_ceil(u64::from(THREADS * rows));
-        let blocks =
-            tiles(Self::ROWS).min(PORTION_TILES).max(tiles(MIN_ROWS).clamp(1, SPREAD_TILES));
+        let blocks = tiles(Self::ROWS)
+            .min(Self::PORTION_TILES)
+            .max(tiles(Self::BAND).clamp(1, SPREAD_TILES));
         let digits = self.sort.digits();
         let passes = Passes {
             count: u32::try_from(1 + u64::from(digits) * Self::portions(len))
@@ -214,11 +236,20 @@ unsafe impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Re
         let len = or_raise(self.len());
         // SAFETY: the caller's promise. Where the device has cut the length, passes are left over.
         unsafe {
-            match (Self::is_one_tile(len), grid.pass) {
-                (true, 0) => self.sort_one_tile(grid, len as u32),
-                (true, _) => {}
-                (false, 0) => self.count_bins(grid, len),
-                (false, _) => self.move_tile(grid, len),
+            let stride = match (Self::is_one_tile(len), grid.pass, Self::portions(len) as u32) {
+                (true, 0, _) => Stride { digit: 0, portion: 0 },
+                (true, ..) => return None,
+                (false, 0, _) => {
+                    self.count_bins(grid, len);
+                    return None;
+                }
+                (false, pass, 0 | 1) => Stride { digit: pass - 1, portion: 0 },
+                (false, pass, portions) => {
+                    Stride { digit: (pass - 1) / portions, portion: (pass - 1) % portions }
+                }
+            };
+            if stride.digit < self.sort.digits() {
+                self.move_tile(grid, len, stride);
             }
         }
         None

@@ -30,6 +30,8 @@ pub(super) const USER_OBJECT_NO_DESTRUCTOR_SYNC: c_uint = 1;
 pub(super) const POOL_RELEASE_THRESHOLD: c_uint = 4;
 pub(super) const JIT_LOG_SIZE_AND_REGISTERS: [c_uint; 3] = [5, 6, 0];
 pub(super) const DEVICE_MAX_SHARED_OPT_IN: c_uint = 97;
+pub(super) const FUNCTION_LOCAL_BYTES: c_uint = 3;
+pub(super) const FUNCTION_REGISTERS: c_uint = 4;
 pub(super) const FUNCTION_MAX_DYNAMIC_SHARED: c_uint = 8;
 
 #[repr(C)]
@@ -133,6 +135,7 @@ unsafe extern "C" {
         module: Handle,
         name: *const c_char,
     ) -> u32;
+    pub(super) fn cuFuncGetAttribute(value: *mut u32, attribute: c_uint, function: Handle) -> u32;
     pub(super) fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_int) -> u32;
 
     pub(super) fn cuGraphCreate(graph: *mut Handle, flags: c_uint) -> u32;

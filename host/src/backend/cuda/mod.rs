@@ -2,40 +2,32 @@
 
 mod driver;
 mod graph;
+mod kernels;
 mod ptx;
 mod sharing;
 
-use std::any::TypeId;
-use std::ffi::CStr;
-use std::hash::BuildHasher;
 use std::ptr::{self, NonNull};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cust::device::{Device, DeviceAttribute};
 use cust::error::CudaResult;
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use warpfold_kernels::grid::Shape;
+use rustc_hash::FxHashMap;
 
 use self::driver::{Handle, LaunchConfig, LaunchKernel, PoolProperties, PrimaryContext, call};
 use self::graph::AddEdges;
+use self::kernels::Kernels;
 use self::ptx::Build;
 use super::{Backend, Dispatch, RawStream, Replay, Sharing, Step};
 use crate::{Error, Result};
 
 /// The pool keeps freed memory for reuse up to this share of the device's.
 const KEPT_SHARE: u64 = 8;
-/// What one block, and one thread, can have on every GPU.
-const BLOCK_REGISTERS: u32 = 1 << 16;
-const THREAD_REGISTERS: u32 = 255;
-const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
-const SHORTCUTS: usize = 1024;
 
 pub(crate) struct Cuda {
     context: Arc<PrimaryContext>,
     ordinal: usize,
     name: String,
     build: Build,
-    max_shared_bytes: u32,
     /// Graphs have no dependent launch before CUDA 12.3.
     add_edges: Option<AddEdges>,
     launch_kernel: LaunchKernel,
@@ -43,17 +35,7 @@ pub(crate) struct Cuda {
     /// Carries each wait between two streams; a wait takes the event as it is at that moment.
     order_event: Mutex<Handle>,
     owned: Mutex<Owned>,
-    /// The first function with each hash, which a launch finds without a lock.
-    shortcuts: Box<[OnceLock<(Variant, Handle)>]>,
-}
-
-/// A kernel, compiled so that blocks of some size can be launched.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Variant {
-    program: TypeId,
-    /// The compiler takes a limit as leave to use that many, so there is one only where needed.
-    max_registers: Option<u32>,
-    max_shared_bytes: u32,
+    kernels: Kernels,
 }
 
 /// What is destroyed with the back end.
@@ -61,8 +43,6 @@ struct Variant {
 struct Owned {
     /// Each stream's checkpoint event.
     streams: FxHashMap<usize, Handle>,
-    /// Each program's module and function.
-    kernels: FxHashMap<Variant, (Handle, Handle)>,
     pinned: Vec<Handle>,
 }
 
@@ -124,81 +104,21 @@ impl Cuda {
                 (version >= (12, 3)).then(|| driver::look_up(c"cuGraphAddDependencies", 12_030));
             let pool = call!(cuMemPoolCreate(_, &PoolProperties::on(device.as_raw())))?;
             call!(cuMemPoolSetAttribute(pool, driver::POOL_RELEASE_THRESHOLD, &kept_bytes))?;
+            let max_shared_bytes =
+                call!(cuDeviceGetAttribute(_, driver::DEVICE_MAX_SHARED_OPT_IN, device.as_raw()))?;
+            let build = if major >= 9 && !baseline_only { Build::Hopper } else { Build::Baseline };
             Ok(Self {
                 context: context.clone(),
                 ordinal,
                 name,
-                build: if major >= 9 && !baseline_only { Build::Hopper } else { Build::Baseline },
-                max_shared_bytes: call!(cuDeviceGetAttribute(
-                    _,
-                    driver::DEVICE_MAX_SHARED_OPT_IN,
-                    device.as_raw()
-                ))?,
+                build,
                 add_edges: add_edges.transpose()?,
                 launch_kernel,
                 pool,
                 order_event: Mutex::new(call!(cuEventCreate(_, driver::EVENT_DISABLE_TIMING))?),
                 owned: Mutex::default(),
-                shortcuts: vec![OnceLock::new(); SHORTCUTS].into(),
+                kernels: Kernels::new(build, max_shared_bytes),
             })
-        })
-    }
-
-    fn variant(&self, dispatch: &Dispatch) -> Result<Variant> {
-        let Shape { geometry, shared_bytes: bytes, resident_blocks, .. } = dispatch.blueprint.shape;
-        if bytes > self.max_shared_bytes {
-            return Err(Error::SharedMemory { bytes, limit: self.max_shared_bytes });
-        }
-        let resident_threads = geometry.threads().next_power_of_two() * resident_blocks;
-        Ok(Variant {
-            program: dispatch.kernel.id,
-            max_registers: Some(BLOCK_REGISTERS / resident_threads)
-                .filter(|&registers| registers <= THREAD_REGISTERS),
-            max_shared_bytes: if bytes > DEFAULT_SHARED_BYTES {
-                self.max_shared_bytes
-            } else {
-                DEFAULT_SHARED_BYTES
-            },
-        })
-    }
-
-    /// The kernel's function, which the driver compiles on first use.
-    fn function(&self, dispatch: &Dispatch) -> Result<Handle> {
-        let variant = self.variant(dispatch)?;
-        let shortcut =
-            &self.shortcuts[FxBuildHasher.hash_one(variant.program) as usize % SHORTCUTS];
-        match shortcut.get() {
-            Some(&(known, function)) if known == variant => Ok(function),
-            _ => {
-                let function = self.find_or_compile(dispatch, variant)?;
-                _ = shortcut.set((variant, function));
-                Ok(function)
-            }
-        }
-    }
-
-    #[cold]
-    fn find_or_compile(&self, dispatch: &Dispatch, variant: Variant) -> Result<Handle> {
-        if let Some(&(_, function)) = lock(&self.owned).kernels.get(&variant) {
-            return Ok(function);
-        }
-        let (name, text) = ptx::isolate(dispatch.kernel.code.ptx, self.build);
-        // SAFETY: the strings end in NUL, and the module is unloaded only if it is not kept.
-        self.context.enter(|| unsafe {
-            let module = load_module(&text, variant.max_registers)?;
-            let kept = call!(cuModuleGetFunction(_, module, name.as_ptr())).and_then(|function| {
-                call!(cuFuncSetAttribute(
-                    function,
-                    driver::FUNCTION_MAX_DYNAMIC_SHARED,
-                    variant.max_shared_bytes as i32
-                ))?;
-                // Another thread may have loaded it meanwhile.
-                Ok(*lock(&self.owned).kernels.entry(variant).or_insert((module, function)))
-            });
-            if !kept.as_ref().is_ok_and(|kept| kept.0 == module) {
-                driver::cuModuleUnload(module);
-            }
-            Ok(kept?.1)
         })
     }
 
@@ -228,28 +148,6 @@ impl Cuda {
 /// Describes a kernel's parameter with its size, so that the driver never reads past it.
 fn parameter(dispatch: &Dispatch, size: &usize) -> [usize; 5] {
     [1, dispatch.params.as_ptr() as usize, 2, ptr::from_ref(size) as usize, 0]
-}
-
-/// Compiles PTX, and puts the compiler's log in any error.
-///
-/// # Safety
-///
-/// A context is current.
-unsafe fn load_module(text: &CStr, max_registers: Option<u32>) -> Result<Handle> {
-    let mut log = [0u8; 4096];
-    let mut values =
-        [log.as_mut_ptr() as usize, log.len() - 1, max_registers.unwrap_or(0) as usize];
-    let count = 2 + u32::from(max_registers.is_some());
-    let options = driver::JIT_LOG_SIZE_AND_REGISTERS.as_ptr();
-    // SAFETY: the log has the size given, and outlives the call.
-    let mut module =
-        unsafe { call!(cuModuleLoadDataEx(_, text.as_ptr(), count, options, values.as_mut_ptr())) };
-    if let (Err(Error::Driver { message, .. }), Ok(log)) =
-        (&mut module, CStr::from_bytes_until_nul(&log))
-    {
-        *message = format!("{message}\n{}", log.to_string_lossy());
-    }
-    module
 }
 
 impl Backend for Cuda {
@@ -304,7 +202,7 @@ impl Backend for Cuda {
     }
 
     fn load(&self, dispatch: &Dispatch) -> Result<usize> {
-        self.function(dispatch).map(|function| function.0)
+        self.kernels.function(&self.context, dispatch).map(|function| function.0)
     }
 
     unsafe fn launch(
@@ -364,9 +262,7 @@ impl Drop for Cuda {
                 driver::cuStreamDestroy_v2(Handle(stream));
                 driver::cuEventDestroy_v2(checkpoint);
             }
-            for &(module, _) in owned.kernels.values() {
-                driver::cuModuleUnload(module);
-            }
+            self.kernels.unload();
             for &memory in &owned.pinned {
                 driver::cuMemFreeHost(memory);
             }
