@@ -53,6 +53,17 @@ impl Closure {
     }
 }
 
+/// A row of `MODEL-collectives.csv`. Times are for a launch, and CUB's is that of its fastest algorithm.
+#[derive(Serialize, Deserialize)]
+pub struct Collective {
+    pub collective: String,
+    pub r#type: String,
+    pub threads: u32,
+    pub warpfold_us: f64,
+    pub cub_us: f64,
+    pub cub_algorithm: String,
+}
+
 /// A row of `MODEL-tasks.csv`.
 #[derive(Serialize, Deserialize)]
 pub struct Chain {

@@ -9,7 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use warpfold_report::read;
 
-const PAGES: [&str; 3] = ["README.md", "docs/performance.md", "docs/tasks.md"];
+const PAGES: [&str; 4] = ["README.md", "docs/kernels.md", "docs/performance.md", "docs/tasks.md"];
 
 /// A table of some name stands between `<!-- results: NAME -->` and `END`.
 const START: &str = "<!-- results: ";

@@ -6,7 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use warpfold_report::scoreboard::{LARGE, Row, SMALL, Verdict, families};
-use warpfold_report::{Chain, Closure, ColdStart, Example, Scratch, Swept, geometric_mean, read};
+use warpfold_report::{
+    Chain, Closure, ColdStart, Collective, Example, Scratch, Swept, geometric_mean, read,
+};
 
 /// The docs describe this GPU.
 const RESULTS: &str = "bench/results/h100";
@@ -20,6 +22,7 @@ pub(crate) fn make(name: &str) -> Result<Option<String>> {
         "costs" => costs(),
         "sweep" => sweep(),
         "examples" => examples(),
+        "collectives" => collectives(),
         "tasks" => tasks(),
         _ => bail!("there is no table `{name}`"),
     };
@@ -188,6 +191,22 @@ fn examples() -> Result<String> {
     let all = ["geometric mean", "", "", "", &mean(rows.iter().map(ratio))].map(String::from);
     let head = ["Example", "Rows", "warpfold, µs", "Thrust, µs", "Thrust's time over ours"];
     Ok(table(head, lines.chain([all])))
+}
+
+fn collectives() -> Result<String> {
+    let rows: Vec<Collective> = results("-collectives")?;
+    let ratio = |row: &Collective| row.cub_us / row.warpfold_us;
+    let kinds = rows.chunk_by(|a, b| (&a.collective, &a.r#type) == (&b.collective, &b.r#type));
+    let lines = kinds.map(|kind| {
+        let [a, b, c, d] = [128, 256, 512, 1024]
+            .map(|threads| mean(kind.iter().filter(|row| row.threads == threads).map(ratio)));
+        [kind[0].collective.replace('_', " "), kind[0].r#type.clone(), a, b, c, d]
+    });
+    Ok(format!(
+        "{}\nThe geometric mean is {}.\n",
+        table(["Collective", "Type", "128 threads", "256", "512", "1,024"], lines),
+        mean(rows.iter().map(ratio)),
+    ))
 }
 
 fn tasks() -> Result<String> {

@@ -84,15 +84,18 @@ mod chains {
         (items, out): (In<T>, Global<T>),
         mut collective: impl FnMut(T) -> T,
     ) {
-        let own = items[block.thread() as usize];
-        let (mut value, out) = (own, out.slice(place.thread_in_grid()..place.thread_in_grid() + 1));
+        // All lanes fare alike in this bounds check, so the compiler knows that they stay together.
+        let own =
+            items.slice(0..block.threads().into())[(block.thread() % block.threads()) as usize];
+        let mut value = own;
         for _ in 0..CHAIN / UNROLLED as u32 {
+            thread::keep_loop_rolled();
             thread::array::<(), UNROLLED>(
                 #[inline(always)]
                 |_| value = collective(value).feed(own),
             );
         }
-        out.set(0, value);
+        out.set(place.thread_in_grid(), value);
     }
 
     #[kernel]

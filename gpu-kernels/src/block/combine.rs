@@ -8,7 +8,7 @@ use crate::thread;
 use crate::warp::{LANES, Warp};
 
 /// While the warps' totals take at most this, every thread folds them itself and a barrier is saved.
-const MAX_BYTES_FOLDED_BY_ALL: u32 = 64;
+const MAX_BYTES_FOLDED_BY_ALL: u32 = 256;
 
 /// The shared memory of a block's reductions, scans and head flags over values of type `T`.
 ///

@@ -9,9 +9,10 @@ use core::mem::MaybeUninit;
 use super::combine::Prefixes;
 use super::tile::{Part, Place, Run, Tile};
 use super::{Array, Block, Layout};
+use crate::arch::{self, unroll};
 use crate::op::Item;
+use crate::thread;
 use crate::warp::LANES;
-use crate::{arch, thread};
 
 /// The most values that a lane moves at once.
 const CHUNK: usize = 4;
@@ -58,29 +59,41 @@ impl<T: Item> Rake<T> {
         block.threads().is_power_of_two() && block.warps() >= CHUNK as u32
     }
 
-    /// Whether a reduction halves the runs, for two warps to rake. That moves the threads' slots.
+    /// The runs of a reduction. For large values, shuffles cost as much as the loads: a small block
+    /// saves a step with half as many, and the largest halves its long runs for two warps to rake.
     #[inline(always)]
-    fn is_halved(block: Block) -> bool {
-        Self::IS_LARGE && block.warps() == LANES
+    fn reduced_runs(block: Block) -> u32 {
+        match block.warps() {
+            4 if Self::IS_LARGE => LANES / 2,
+            LANES if Self::IS_LARGE => 2 * LANES,
+            _ => LANES,
+        }
     }
 
     /// Combines the values of all threads.
     #[inline(always)]
     pub(super) fn reduce(self, block: Block, value: T, op: impl Fn(T, T) -> T) -> T {
-        let is_halved = Self::is_halved(block);
-        let len = if is_halved { LANES / 2 } else { block.warps() };
+        let (warp, runs) = (block.warp(), Self::reduced_runs(block));
+        // Two lanes that read one run cost no more than one, and keep the warp together.
+        let (len, lanes_per_run) = (block.threads() / runs, LANES.div_ceil(runs));
         // SAFETY: see the type.
         unsafe {
             self.tile(len).place(block.thread()).set([value]);
             block.sync();
-            if block.warp_index() <= u32::from(is_halved) {
-                let total = self.scan_runs::<false>(block, len, &op);
-                if block.warp().lane() == LANES - 1 {
+            if block.thread() < runs * lanes_per_run {
+                let mut total = self.rake::<false>(block.thread() / lanes_per_run, len, &op);
+                unroll!(LANES.ilog2() as usize, |step| if 1 << step >= lanes_per_run {
+                    let right = warp.shuffle_xor(total, 1 << step);
+                    if warp.lane().is_multiple_of(2 << step) {
+                        total = op(total, right);
+                    }
+                });
+                if warp.lane() == 0 {
                     self.runs.set(block.warp_index(), total);
                 }
             }
             block.sync();
-            if is_halved { op(self.runs.get(0), self.runs.get(1)) } else { self.runs.get(0) }
+            if runs > LANES { op(self.runs.get(0), self.runs.get(1)) } else { self.runs.get(0) }
         }
     }
 
@@ -96,12 +109,14 @@ impl<T: Item> Rake<T> {
             own.set([value]);
             block.sync();
             if block.warp_index() == 0 {
-                self.runs.set(thread, self.scan_runs::<true>(block, len, &op));
+                let total = self.rake::<true>(thread, len, &op);
+                self.runs.set(thread, block.warp().inclusive_scan(total, &op));
             }
             block.sync();
             (lower.get(), own.get(), self.runs.get(run.saturating_sub(1)), self.runs.get(LANES - 1))
         };
-        if Self::is_halved(block) {
+        // A reduction with other runs has other slots.
+        if Self::reduced_runs(block) != LANES {
             block.sync()
         } else {
             block.warp().sync()
@@ -111,19 +126,16 @@ impl<T: Item> Rake<T> {
         Prefixes { before, through: in_block(own), total }
     }
 
-    /// Combines this lane's run of `len` values with those of the lanes below. If it `SCANS`, it also
-    /// scans the run in place.
+    /// Combines the `len` values of a run. If it `SCANS`, it also scans them in place.
     #[inline(always)]
-    fn scan_runs<const SCANS: bool>(self, block: Block, len: u32, op: impl Fn(T, T) -> T) -> T {
-        let first = block.thread() * len;
-        let run = self.tile(len).run(Part { start: first, end: first + len });
-        // Unrolled, a long run is loaded all at once, and its registers cost occupancy.
-        let total = if const { Self::IS_LARGE } {
-            Self::fold::<SCANS, 2>(run, len, len > if SCANS { 8 } else { 4 }, &op)
+    fn rake<const SCANS: bool>(self, run: u32, len: u32, op: impl Fn(T, T) -> T) -> T {
+        let run = self.tile(len).run(Part { start: run * len, end: (run + 1) * len });
+        // Unrolled, a long run that is scanned is loaded all at once, and its registers cost occupancy.
+        if const { Self::IS_LARGE } {
+            Self::fold::<SCANS, 2>(run, len, SCANS && len > 8, &op)
         } else {
             Self::fold::<SCANS, CHUNK>(run, len, SCANS && len > 16, &op)
-        };
-        block.warp().inclusive_scan(total, op)
+        }
     }
 
     /// Combines the `len` values of this lane's run, `N` at a time.

@@ -1,8 +1,8 @@
 //! Times the collectives beside each of CUB's algorithms. docs/kernels.md has the method.
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 use warpfold_bench::{Cell, Data};
+use warpfold_report::Collective;
 
 use crate::Options;
 use crate::measure::{Side, Timer, alternate};
@@ -13,17 +13,6 @@ const THREADS: usize = 1 << 20;
 
 /// As bench/peer/collectives.cu names them. No collective has all.
 const ALGORITHMS: [&str; 4] = ["shuffles", "raking", "raking_commutative", "raking_memoize"];
-
-/// Times are microseconds a launch. CUB's is that of its fastest algorithm.
-#[derive(Serialize)]
-struct Row {
-    collective: &'static str,
-    r#type: &'static str,
-    threads: &'static str,
-    warpfold_us: f64,
-    cub_us: f64,
-    cub_algorithm: &'static str,
-}
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let gpu = options.open()?;
@@ -39,7 +28,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     options.save(&gpu, &rows)
 }
 
-fn measure(mut timer: Timer, peer: &Peer, cell: &Cell) -> Result<Row> {
+fn measure(mut timer: Timer, peer: &Peer, cell: &Cell) -> Result<Collective> {
     let cub = |name| Some((name, Side::Peer(peer.find(&format!("{name} {cell}"))?)));
     let mut sides = vec![("warpfold", Side::Ours)];
     sides.extend(ALGORITHMS.into_iter().filter_map(cub));
@@ -54,12 +43,12 @@ fn measure(mut timer: Timer, peer: &Peer, cell: &Cell) -> Result<Row> {
     println!("{cell:24} {:4.2}{}", times[fastest] / times[0], String::from_iter(all));
 
     let (collective, threads) = cell.op.rsplit_once('_').context("the cell has no block size")?;
-    Ok(Row {
-        collective,
-        r#type: cell.item,
-        threads,
+    Ok(Collective {
+        collective: collective.into(),
+        r#type: cell.item.into(),
+        threads: threads.parse()?,
         warpfold_us: times[0].round(),
         cub_us: times[fastest].round(),
-        cub_algorithm: sides[fastest].0,
+        cub_algorithm: sides[fastest].0.into(),
     })
 }
