@@ -36,7 +36,10 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         tuning::chunk_len(S::FOOTPRINT),
         if R::COMMUTES { 1 } else { tuning::how_many(S::FOOTPRINT.loaded, ORDERED_CHUNK_BYTES) },
     );
-    const ROWS: usize = tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, BYTES_IN_FLIGHT);
+    /// Keeping the order of double words takes so many shuffles that a thread loads twice as much at once.
+    const BATCH_BYTES: usize = BYTES_IN_FLIGHT
+        * if !R::COMMUTES && S::FOOTPRINT.loaded == 8 && size_of::<R::Acc>() <= 8 { 2 } else { 1 };
+    const ROWS: usize = tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, Self::BATCH_BYTES);
     const ROW_LEN: u64 = LANES as u64 * Self::CHUNK_LEN as u64;
     /// The items that a warp loads at once.
     const BATCH_LEN: u64 = Self::ROW_LEN * Self::ROWS as u64;
