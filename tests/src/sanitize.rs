@@ -40,6 +40,8 @@ fn run_tool(tool: &str, options: &Options) -> io::Result<Result<String, String>>
         .args(["--tool", tool, &format!("--prefix={PREFIX}"), "--error-exitcode=1"])
         // Some tests make the driver refuse a call.
         .args(["--report-api-errors=no", "--show-backtrace=device"])
+        // Without this, racecheck hangs when several threads launch on one stream.
+        .args((tool == "racecheck").then_some("--force-synchronization-limit=1"))
         .arg(env::current_exe()?)
         .args(env::args_os().skip(1))
         .args(is_serial.then_some("--test-threads=1"))
