@@ -34,8 +34,8 @@ pub(crate) fn run(options: &Options) -> ExitCode {
 /// A summary, which is an error unless some tests ran, all passed, and the tool had nothing to say.
 fn run_tool(tool: &str, options: &Options) -> io::Result<Result<String, String>> {
     let start = Instant::now();
-    // Racecheck needs the other cores, on which waiting tests would spin.
-    let is_serial = tool == "racecheck" && options.libtest.test_threads.is_none();
+    // Racecheck needs the other cores, and under memcheck one test's calls break another's capture.
+    let is_serial = options.libtest.test_threads.is_none();
     let mut sanitizer = Command::new("compute-sanitizer")
         .args(["--tool", tool, &format!("--prefix={PREFIX}"), "--error-exitcode=1"])
         // Some tests make the driver refuse a call.
