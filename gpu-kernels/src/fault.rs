@@ -193,6 +193,25 @@ impl Alarm {
         }
     }
 
+    /// Polls until messages from blocks that have started arrive. Exits if the job fails first.
+    #[inline(always)]
+    pub(crate) fn wait_for<T>(self, mut poll: impl FnMut() -> Option<T>) -> T {
+        /// The abort flag is one address that all waiting blocks share, so they read it seldom.
+        const POLLS_BETWEEN_ABORT_CHECKS: u32 = 64;
+        let mut polls = 0u32;
+        loop {
+            arch::keep_loop_rolled();
+            if let Some(value) = poll() {
+                return value;
+            }
+            polls = polls.wrapping_add(1);
+            if polls.is_multiple_of(POLLS_BETWEEN_ABORT_CHECKS) {
+                self.exit_if_raised();
+            }
+            arch::pause();
+        }
+    }
+
     /// Exits if another thread has failed the job.
     #[inline(always)]
     pub(crate) fn exit_if_raised(self) {

@@ -1,7 +1,7 @@
 //! The simulator. Each function has the meaning and the safety conditions of its twin in `ptx`.
 
 use core::mem::MaybeUninit;
-use core::sync::atomic::Ordering::{AcqRel, Relaxed};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use half::{bf16, f16};
 pub(crate) use libm::{fma as fma_f64, fmaf as fma_f32, sqrt as sqrt_f64, sqrtf as sqrt_f32};
@@ -107,7 +107,11 @@ pub(crate) fn clock() -> u32 {
 
 pub(crate) fn sleep(_start: u32, _cycles: u32) {}
 
+pub(crate) use core::convert::identity as opaque_address;
+
 pub(crate) fn await_previous_kernel() {}
+
+pub(crate) fn admit_next_kernel() {}
 
 pub(crate) fn shared_base() -> u32 {
     0
@@ -165,6 +169,11 @@ pub(crate) unsafe fn store_relaxed<T: Copy, const WIDE: bool>(to: *mut T, value:
 }
 
 pub(crate) use store_relaxed as store_for_host;
+
+pub(crate) unsafe fn load_acquire(from: *const u64) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { lane::atomic_load(from.cast(), size_of::<u64>(), Acquire) }
+}
 
 pub(crate) unsafe fn load_relaxed_pair(from: *const u64) -> [u64; 2] {
     assert!(from.addr().is_multiple_of(16));

@@ -127,4 +127,10 @@ impl Block {
             arch::exit();
         }
     }
+
+    /// The same for a `zero` that the compilers cannot know.
+    #[inline(always)]
+    pub(crate) fn moved_by(self, zero: u32) -> Self {
+        Self { thread: self.thread + zero, ..self }
+    }
 }

@@ -1,6 +1,7 @@
 //! A tile of items in shared memory, which turns one arrangement among threads into another.
 
 use core::marker::PhantomData;
+use core::mem::{MaybeUninit, transmute_copy};
 
 use super::Array;
 use crate::arch::{self, access_width};
@@ -68,6 +69,17 @@ impl Part {
         Self { start: len.min(index * size), end: len.min((index + 1) * size) }
     }
 
+    /// Calls `visit` with every `step`th index.
+    #[inline(always)]
+    pub(crate) fn each(self, step: u32, mut visit: impl FnMut(u32)) {
+        let mut index = self.start;
+        while index < self.end {
+            arch::keep_loop_rolled();
+            visit(index);
+            index += step;
+        }
+    }
+
     /// Where the whole chunks of `N` items end.
     #[inline(always)]
     pub(crate) fn chunks_end<const N: usize>(self) -> u32 {
@@ -131,6 +143,33 @@ impl<C: Copy> Place<C> {
     pub(crate) unsafe fn set(self, items: C) {
         // SAFETY: the caller's promise.
         unsafe { arch::store_shared::<C, true>(self.address, regroup(items)) }
+    }
+}
+
+impl<T: Copy> Place<[T; 1]> {
+    /// Moves on by so many items if it `steps`, in a tile with no gaps. That is one instruction, as long
+    /// as LLVM cannot tell that the address is otherwise the same.
+    #[inline(always)]
+    pub(crate) fn step_if(&mut self, steps: bool, items: i32) {
+        let same = arch::freeze(MaybeUninit::new(self.address));
+        let moved = self.address.wrapping_add_signed(items * size_of::<T>() as i32);
+        self.address = if steps { moved } else { same };
+    }
+
+    /// The `N` items from here on, which are as long as a word but need not be aligned as one.
+    ///
+    /// # Safety
+    ///
+    /// As for [`get`](Self::get), for the whole words that they touch.
+    #[inline(always)]
+    pub(crate) unsafe fn get_word<const N: usize>(self) -> [T; N] {
+        // SAFETY: the caller's promise, and the shift leaves the items' own bytes.
+        unsafe {
+            let word =
+                |byte: u32| arch::freeze(arch::load_shared::<_, true>((self.address + byte) & !3));
+            let both = u64::from(word(3)) << 32 | u64::from(word(0));
+            transmute_copy(&((both >> (8 * (self.address % 4))) as u32))
+        }
     }
 }
 

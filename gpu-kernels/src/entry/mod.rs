@@ -15,6 +15,9 @@ use crate::grid::{Grid, Plan, Scratch, Shape};
 use crate::op::Item;
 use crate::thread::memory::{Words, word_count};
 
+/// Together they prefetch about as much as memory delivers while a launch gets going.
+const PREFETCHING_BLOCKS: u32 = 256;
+
 /// A function from arguments to a plan, as a type.
 pub trait Program: 'static {
     /// The arguments, as nested pairs that end in `()`.
@@ -151,8 +154,9 @@ unsafe fn run_plan<P: Program, L: Plan>(
     build: impl FnOnce() -> L,
 ) {
     if L::RESOURCES.threads.is_some() && arch::thread_x() == 0 {
+        let blocks = PREFETCHING_BLOCKS / P::Args::<'static>::INPUTS.max(1);
         // SAFETY: the caller's promise.
-        unsafe { P::Args::<'static>::prefetch(args) }
+        unsafe { P::Args::<'static>::prefetch(args, blocks) }
     }
     arch::await_previous_kernel();
     // SAFETY: the caller's promise. The body is the user's code and may build another plan here than

@@ -31,14 +31,17 @@ pub unsafe trait Param {
     /// What `wire` points to is the running job's to use as `Self` says, for `Self`'s lifetime.
     unsafe fn open(wire: Self::Wire) -> Self;
 
-    /// Starts to bring this block's share of a small input into the cache. It reads nothing, so it
-    /// need not wait for the kernel ahead.
+    /// The buffers that it reads.
+    const INPUTS: u32 = 0;
+
+    /// Starts to bring this block's share of the start of each input into the cache, if it is one of
+    /// the first `blocks`. That reads nothing, so it need not wait for the kernel ahead.
     ///
     /// # Safety
     ///
     /// As for [`open`](Self::open), on the device.
     #[inline(always)]
-    unsafe fn prefetch(_wire: Self::Wire) {}
+    unsafe fn prefetch(_wire: Self::Wire, _blocks: u32) {}
 }
 
 /// Folds one more number into a fingerprint.
@@ -66,6 +69,7 @@ unsafe impl<A: Param, B: Param> Param for (A, B) {
     type Wire = Pair<A::Wire, B::Wire>;
     const FINGERPRINT: u64 = mix(A::FINGERPRINT, B::FINGERPRINT);
     const CAN_RACE: bool = A::CAN_RACE || B::CAN_RACE;
+    const INPUTS: u32 = A::INPUTS + B::INPUTS;
 
     #[inline(always)]
     unsafe fn open(Pair(first, rest): Self::Wire) -> Self {
@@ -74,11 +78,11 @@ unsafe impl<A: Param, B: Param> Param for (A, B) {
     }
 
     #[inline(always)]
-    unsafe fn prefetch(Pair(first, rest): Self::Wire) {
+    unsafe fn prefetch(Pair(first, rest): Self::Wire, blocks: u32) {
         // SAFETY: the caller's promise.
         unsafe {
-            A::prefetch(first);
-            B::prefetch(rest);
+            A::prefetch(first, blocks);
+            B::prefetch(rest, blocks);
         }
     }
 }
@@ -114,19 +118,13 @@ impl SliceWire {
     ///
     /// The wire is that of a buffer of `T`s, on the device.
     #[inline(always)]
-    unsafe fn prefetch<T>(self) {
-        const BLOCK_BYTES: u32 = 16 << 10;
-        const MAX_BLOCKS: u32 = 256;
-        let bytes = self.len.wrapping_mul(size_of::<T>() as u64);
-        let blocks = arch::block_count().min(MAX_BLOCKS);
-        // A larger grid has enough loads of its own in flight.
-        let pays =
-            bytes <= u64::from(blocks * BLOCK_BYTES) && arch::block_count() <= 2 * MAX_BLOCKS;
-        if pays && arch::block_index() < blocks {
-            let first = arch::block_index() * BLOCK_BYTES;
-            let count = (bytes as u32).saturating_sub(first).min(BLOCK_BYTES);
+    unsafe fn prefetch<T>(self, blocks: u32) {
+        const BLOCK_BYTES: u64 = 16 << 10;
+        if arch::block_index() < blocks {
+            let first = u64::from(arch::block_index()) * BLOCK_BYTES;
+            let count = (self.len * size_of::<T>() as u64).saturating_sub(first).min(BLOCK_BYTES);
             // SAFETY: these bytes, if there are any, are in the buffer.
-            unsafe { arch::prefetch((self.address + u64::from(first)) as _, count) }
+            unsafe { arch::prefetch((self.address + first) as _, count as u32) }
         }
     }
 }
@@ -143,6 +141,7 @@ macro_rules! slice_params {
             type Wire = SliceWire;
             const FINGERPRINT: u64 = fingerprint::<T>($kind);
             const CAN_RACE: bool = $kind == GLOBAL;
+            const INPUTS: u32 = matches!($kind, IN | IN_OUT) as u32;
 
             #[inline(always)]
             unsafe fn open(wire: SliceWire) -> Self {
@@ -152,10 +151,10 @@ macro_rules! slice_params {
             }
 
             #[inline(always)]
-            unsafe fn prefetch(wire: SliceWire) {
-                if const { matches!($kind, IN | IN_OUT) } {
+            unsafe fn prefetch(wire: SliceWire, blocks: u32) {
+                if const { Self::INPUTS > 0 } {
                     // SAFETY: the caller's promise.
-                    unsafe { wire.prefetch::<T>() }
+                    unsafe { wire.prefetch::<T>(blocks) }
                 }
             }
         }

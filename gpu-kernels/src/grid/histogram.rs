@@ -145,8 +145,7 @@ pub(super) unsafe fn count_in_shared<S: Source>(
             |item| count(counters, item),
         );
         if block.thread() == 0 && place != 0 {
-            cleared.receive();
-            arch::fence();
+            cleared.acquire();
         }
         block.sync();
         for bin in each_index(bins) {

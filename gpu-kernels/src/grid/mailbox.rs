@@ -7,18 +7,20 @@
 
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
+use core::ops::Range;
 
 use crate::arch::{self, AtomicWord, unroll};
 use crate::block::Block;
+use crate::block::tile::Part;
 use crate::fault::Alarm;
-use crate::op::Item;
+use crate::op::{Item, merge};
 use crate::thread::memory::{Words, word_count};
 
 /// Tags repeat after 2^31 launches. Well before that, a launch erases what older ones left.
 const LAUNCHES_BETWEEN_ERASURES: u32 = 1 << 28;
 
-/// The abort flag is one address that all waiting blocks share, so they read it seldom.
-const POLLS_BETWEEN_ABORT_CHECKS: u32 = 64;
+/// The slots of a small type that one thread gathers.
+const POLLED_AT_ONCE: usize = 4;
 
 /// What a block learns from one atomic addition.
 #[derive(Clone, Copy)]
@@ -105,21 +107,55 @@ impl Mailbox {
         Self { words, tag, alarm }
     }
 
-    /// Polls until messages from blocks that have started arrive. Exits if the job fails first.
+    /// The most slots that a block of so many threads can [gather](Self::gather).
+    pub(super) const fn max_gathered<T>(threads: u32) -> u32 {
+        threads * if size_of::<T>() <= 8 { POLLED_AT_ONCE as u32 } else { 1 }
+    }
+
+    /// Waits for the values of those slots in a range whose rank there `is_sent`. The threads' results,
+    /// in order, make up their total.
+    ///
+    /// # Safety
+    ///
+    /// As for [`slot`](Self::slot), with no more than [`max_gathered`](Self::max_gathered).
     #[inline(always)]
-    pub(super) fn wait_for<T>(self, mut poll: impl FnMut() -> Option<T>) -> T {
-        let mut polls = 0u32;
-        loop {
-            arch::keep_loop_rolled();
-            if let Some(value) = poll() {
-                return value;
-            }
-            polls = polls.wrapping_add(1);
-            if polls.is_multiple_of(POLLS_BETWEEN_ABORT_CHECKS) {
-                self.alarm.exit_if_raised();
-            }
-            arch::pause();
+    pub(super) unsafe fn gather<T: Item>(
+        self,
+        block: Block,
+        Range { start, end }: Range<u32>,
+        is_sent: impl Fn(u32) -> bool,
+        op: impl Fn(T, T) -> T,
+    ) -> Option<T> {
+        // SAFETY: the caller's promise.
+        let slot = |rank: u32| unsafe { self.slot::<T>(start + rank) };
+        if const { Self::max_gathered::<T>(1) == 1 } || end - start <= block.threads() {
+            let rank = block.thread();
+            return if rank < end - start && is_sent(rank) {
+                Some(slot(rank).receive())
+            } else {
+                None
+            };
         }
+        let own = Part::of(end - start, POLLED_AT_ONCE as u32, block.thread());
+        let values = self.alarm.wait_for(
+            #[inline(always)]
+            || {
+                let (mut values, mut arrived) = ([None; POLLED_AT_ONCE], true);
+                unroll!(POLLED_AT_ONCE, |turn| {
+                    let rank = own.start + turn as u32;
+                    if rank < own.end && is_sent(rank) {
+                        values[turn] = slot(rank).peek();
+                        arrived &= values[turn].is_some();
+                    }
+                });
+                arrived.then_some(values)
+            },
+        );
+        let mut total = values[0];
+        unroll!(POLLED_AT_ONCE - 1, |turn| {
+            total = merge(total, values[turn + 1], &op);
+        });
+        total
     }
 
     /// The slot at `index`, with the mailbox seen as an array of `T`.
@@ -188,10 +224,21 @@ impl<T: Item> Slot<T> {
         if arrived { Some(unsafe { value.value().assume_init() }) } else { None }
     }
 
+    /// Waits for a value of one word. What its sender did before a fence happens before what follows.
+    #[inline(always)]
+    pub(super) fn acquire(self) {
+        const { assert!(word_count::<T>() == 1) }
+        let Mailbox { words, tag, .. } = self.mailbox;
+        // SAFETY: the promise of `slot`.
+        self.mailbox.alarm.wait_for(|| {
+            ((unsafe { arch::load_acquire(words) } >> 32) as u32 == tag).then_some(())
+        });
+    }
+
     /// Waits for the value, from a block that has started.
     #[inline(always)]
     pub(super) fn receive(self) -> T {
-        self.mailbox.wait_for(
+        self.mailbox.alarm.wait_for(
             #[inline(always)]
             || self.peek(),
         )

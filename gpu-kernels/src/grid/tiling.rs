@@ -19,7 +19,8 @@ const MAX_RUN_BYTES: usize = 256;
 const MIN_RUN_BYTES: usize = 64;
 const SPREAD_TILES: u64 = 512;
 /// Left alone, the blocks that start together would all load, then all wait for each other while memory
-/// is idle, and stay in step for several rounds. So after these first ones, each waits its turn.
+/// is idle, and stay in step for several rounds. So after these first ones, or twice as many short
+/// ones, each waits its turn.
 const EAGER_TILES: u32 = 128;
 /// For no more tiles than these, it does not pay.
 const PACED_TILES: u64 = 256;
@@ -135,7 +136,8 @@ impl<B: Item, A: Item> Tiling<B, A> {
         };
         let (started, (first, filled)) = (arch::clock(), cut(arch::block_index()));
         let is_long = len > PACED_TILES * tile_len;
-        let may_wait = |tile| (EAGER_TILES..MAX_RESIDENT).contains(&tile) && is_long;
+        let eager = if run_len < self.max_run { 2 * EAGER_TILES } else { EAGER_TILES };
+        let may_wait = |tile| (eager..MAX_RESIDENT).contains(&tile) && is_long;
         if grid.block.thread() == 0
             && !Grid::is_one_block()
             && filled > 0
@@ -147,10 +149,10 @@ impl<B: Item, A: Item> Tiling<B, A> {
         let (place, mailbox) = unsafe { grid.check_in() };
         if may_wait(place) {
             // SAFETY: the slot of an earlier tile.
-            let last_eager = unsafe { LookBack::<A>::slot(mailbox, EAGER_TILES - 1) };
+            let last_eager = unsafe { LookBack::<A>::slot(mailbox, eager - 1) };
             if grid.block.thread() == 0 && last_eager.peek().is_none() {
                 let cycles = tile_len as u32 * self.bytes_per_item / BYTES_PER_CYCLE;
-                arch::sleep(started, (place - EAGER_TILES) * cycles);
+                arch::sleep(started, (place - eager) * cycles);
             }
             grid.block.sync();
         }

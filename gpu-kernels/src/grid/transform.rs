@@ -8,7 +8,9 @@ use crate::iter::{Batch, Rows, Sink, Source, item_at};
 
 const THREADS: u32 = 256;
 /// The loads that one thread has in flight.
-const BYTES_IN_FLIGHT: usize = 32;
+const BYTES_IN_FLIGHT: usize = 16;
+/// So few leave room on every multiprocessor, and the next kernel's blocks spread out as they would later.
+const FEW_BLOCKS: u32 = 256;
 
 /// The plan of every [element-wise write](crate::plan::Writes).
 pub struct Transform<S, K> {
@@ -53,6 +55,9 @@ impl<S: Source, K: Sink<S::Item>> Transform<S, K> {
             unroll!(ROWS, |row| if batch.has(row) {
                 sink.store::<N, false>(rows.first_of(row), batch.items(row));
             });
+            if arch::block_count() <= FEW_BLOCKS {
+                arch::admit_next_kernel();
+            }
             if arch::block_index() == 0 {
                 let thread = u64::from(thread);
                 let index = if thread < head { thread } else { chunks_end + thread - head };

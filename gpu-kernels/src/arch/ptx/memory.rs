@@ -42,6 +42,11 @@ macro_rules! loader {
                         to.cast::<u32>().add(1).write_unaligned(b);
                         to.cast::<u32>().add(2).write_unaligned(c);
                         to.cast::<u32>().add(3).write_unaligned(d);
+                    } else if const { size_of::<T>() == 8 && align_of::<T>() == 8 } {
+                        let double: u64;
+                        asm!(concat!($load, ".u64 {}, [{}];"), out(reg64) double, in($register) from,
+                            options(nostack));
+                        to.cast::<u64>().write(double);
                     } else if const { access_width::<T>(WIDE) == 8 } {
                         asm!(concat!($load, ".v2.u32 {{{}, {}}}, [{}];"), out(reg32) a,
                             out(reg32) b, in($register) from, options(nostack));
@@ -102,8 +107,7 @@ macro_rules! storer {
                             in(reg16) from.cast::<MaybeUninit<u16>>().read_unaligned(),
                             options(nostack));
                     } else {
-                        let mut low = MaybeUninit::<u16>::zeroed();
-                        low.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(from, 1);
+                        let low = from.cast::<MaybeUninit<u8>>().read();
                         asm!(concat!($store, ".u8 [{}], {};"), in($register) to, in(reg16) low,
                             options(nostack));
                     }
@@ -151,6 +155,21 @@ storer! {
 storer! {
     /// As [`store_relaxed`], for pinned memory that the host may be polling.
     store_for_host(*mut T, reg64), "st.relaxed.sys.global"
+}
+
+/// An atomic load that acquires. Unlike a [`fence`], it does not wait for this thread's stores.
+///
+/// # Safety
+///
+/// `from` is aligned, and other threads access the word only atomically.
+#[inline(always)]
+pub(crate) unsafe fn load_acquire(from: *const u64) -> u64 {
+    let word;
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!("ld.acquire.gpu.global.u64 {}, [{}];", out(reg64) word, in(reg64) from, options(nostack));
+    }
+    word
 }
 
 /// Two relaxed atomic loads in one request. The pair is not atomic as a whole.

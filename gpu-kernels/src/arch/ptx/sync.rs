@@ -196,6 +196,15 @@ pub(crate) fn opaque(word: u32) -> u32 {
     same
 }
 
+/// The same address. What is added to it is not regrouped with the sum that made it.
+#[inline(always)]
+pub(crate) fn opaque_address<T>(address: *mut T) -> *mut T {
+    let same;
+    // SAFETY: a move between registers.
+    unsafe { asm!("mov.b64 {}, {};", out(reg64) same, in(reg64) address, options(nomem, nostack)) }
+    same
+}
+
 /// One turn of a spin loop: lets other warps and their memory traffic go first.
 #[inline(always)]
 pub(crate) fn pause() {
@@ -229,13 +238,23 @@ pub(crate) fn exit() -> ! {
 }
 
 /// Waits until the stream's previous kernel has finished, where a launch can overlap it.
-///
-/// No kernel lets its successor in early: the waiting blocks would crowd onto a few multiprocessors.
 #[inline(always)]
 pub(crate) fn await_previous_kernel() {
     #[cfg(any(target_feature = "sm_90", target_feature = "compute_90"))]
     // SAFETY: does nothing in a launch without the attribute.
     unsafe {
         asm!("griddepcontrol.wait;", options(nostack));
+    }
+}
+
+/// Lets the stream's next kernel start once every block has called this or ended. It still waits for the end.
+///
+/// On a busy GPU that does harm: its blocks crowd onto the first multiprocessors to have room.
+#[inline(always)]
+pub(crate) fn admit_next_kernel() {
+    #[cfg(any(target_feature = "sm_90", target_feature = "compute_90"))]
+    // SAFETY: touches no state.
+    unsafe {
+        asm!("griddepcontrol.launch_dependents;", options(nostack));
     }
 }
