@@ -10,14 +10,16 @@ use super::{Done, Grid, Plan, Resources, Scope, Shape, nested};
 use crate::arch::{self, unroll};
 use crate::block::{Layout, Storage};
 use crate::fault::{Fault, or_raise};
-use crate::iter::{Batch, Rows, Source, item_at};
+use crate::iter::{Batch, Extent, Rows, Source, item_at};
 use crate::op::{Reducer, check_size, merge};
 use crate::warp::{LANES, Warp};
 
 const THREADS: u32 = 256;
 const WARPS: u64 = (THREADS / LANES) as u64;
-/// The last block to start has a thread for each block's total.
-const MAX_BLOCKS: u64 = THREADS as u64;
+/// So many blocks fit on a large GPU together.
+const FULL_GRID: u64 = 256;
+/// There are more only if each warp is left with this many batches.
+const MIN_TURNS: u64 = 8;
 /// An input that is too small for full batches is spread over up to this many blocks.
 const SPREAD_BLOCKS: u64 = 128;
 /// The loads that one thread has in flight.
@@ -34,20 +36,28 @@ pub struct Reduce<S, R> {
 impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     const CHUNK_LEN: usize = tuning::max(
         tuning::chunk_len(S::FOOTPRINT),
-        if R::COMMUTES { 1 } else { tuning::how_many(S::FOOTPRINT.loaded, ORDERED_CHUNK_BYTES) },
+        match S::FOOTPRINT.loaded {
+            _ if R::COMMUTES => 1,
+            bytes @ 17..=32 => tuning::how_many(bytes, BYTES_IN_FLIGHT),
+            bytes => tuning::how_many(bytes, ORDERED_CHUNK_BYTES),
+        },
     );
     /// Keeping the order of double words takes so many shuffles that a thread loads twice as much at once.
     const BATCH_BYTES: usize = BYTES_IN_FLIGHT
         * if !R::COMMUTES && S::FOOTPRINT.loaded == 8 && size_of::<R::Acc>() <= 8 { 2 } else { 1 };
     const ROWS: usize = tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, Self::BATCH_BYTES);
-    const ROW_LEN: u64 = LANES as u64 * Self::CHUNK_LEN as u64;
+    pub(super) const ROW_LEN: u64 = LANES as u64 * Self::CHUNK_LEN as u64;
     /// The items that a warp loads at once.
-    const BATCH_LEN: u64 = Self::ROW_LEN * Self::ROWS as u64;
-    /// The items that the largest grid loads at once.
-    const GRID_LEN: u64 = MAX_BLOCKS * WARPS * Self::BATCH_LEN;
-    /// To keep the order, a warp takes consecutive batches. Otherwise all warps take turns, and
-    /// memory is read front to back, which is 2% faster.
-    const STEP: u64 = if R::COMMUTES { Self::GRID_LEN } else { Self::BATCH_LEN };
+    pub(super) const BATCH_LEN: u64 = Self::ROW_LEN * Self::ROWS as u64;
+    /// The items that a full grid loads at once.
+    const GRID_LEN: u64 = FULL_GRID * WARPS * Self::BATCH_LEN;
+    /// Twice or four times the blocks even out the multiprocessors' speeds, if the last few of them
+    /// still have enough loads in flight.
+    const MAX_DOUBLINGS: u32 = match Self::BATCH_LEN as usize * S::FOOTPRINT.loaded {
+        _ if (Mailbox::max_gathered::<R::Acc>(THREADS) as u64) < 4 * FULL_GRID => 0,
+        bytes if bytes < LANES as usize * BYTES_IN_FLIGHT => 1,
+        _ => 2,
+    };
 
     const SHARED: (Storage<R::Acc>, Layout) = {
         check_size::<R::Acc>();
@@ -56,14 +66,30 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         (unsafe { Storage::new(&mut layout, THREADS) }, layout)
     };
 
+    #[inline(always)]
+    pub(super) fn extent(&self) -> Result<Extent, Fault> {
+        Some(self.source.extent()?)
+            .filter(|extent| extent.len <= i64::MAX as u64)
+            .ok_or(Fault::TooLong)
+    }
+
+    /// The most blocks for `len` items, as a number of doublings.
+    #[inline(always)]
+    fn doublings(len: u64) -> u32 {
+        let pays = |doublings: u32| {
+            doublings <= Self::MAX_DOUBLINGS && len >= (MIN_TURNS * Self::GRID_LEN) << doublings
+        };
+        u32::from(pays(1)) + u32::from(pays(2))
+    }
+
     /// The blocks that share `len` items. One batch a warp is quicker in one block than in several.
     #[inline(always)]
     fn blocks(len: u64) -> u64 {
         match len.div_ceil(WARPS * Self::BATCH_LEN) {
             0 | 1 => 1,
-            full => {
-                full.min(MAX_BLOCKS).max(len.div_ceil(WARPS * Self::ROW_LEN).min(SPREAD_BLOCKS))
-            }
+            full => full
+                .min(FULL_GRID << Self::doublings(len))
+                .max(len.div_ceil(WARPS * Self::ROW_LEN).min(SPREAD_BLOCKS)),
         }
     }
 
@@ -72,8 +98,9 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     fn warp_span(len: u64) -> u64 {
         let rows_in = |blocks| len.div_ceil(blocks * WARPS * Self::ROW_LEN);
         let rows = if Self::blocks(len) == 1 { rows_in(1) } else { rows_in(SPREAD_BLOCKS) };
-        let turns = if R::COMMUTES { 1 } else { len.div_ceil(Self::GRID_LEN) };
-        Self::BATCH_LEN.min(rows * Self::ROW_LEN) * turns
+        let doublings = Self::doublings(len);
+        let turns = (len.div_ceil(Self::GRID_LEN) + (1 << doublings) - 1) >> doublings;
+        Self::BATCH_LEN.min(rows * Self::ROW_LEN) * if R::COMMUTES { 1 } else { turns }
     }
 
     /// Extends `acc` by the `count` rows that this lane has in the batch at `start`. In a `FULL`
@@ -114,18 +141,35 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         acc
     }
 
-    /// Folds every batch that starts a multiple of [`Self::STEP`] after `start`, up to `end`. The lanes'
-    /// results, in order, make up the total.
+    /// Folds every batch that starts a multiple of `step` after `start`, up to `end`, or with no step
+    /// all items between. The lanes' results, in order, make up the total.
     ///
     /// # Safety
     ///
     /// The whole warp calls this, and the batches are its own in the source.
+    #[inline(always)]
+    pub(super) unsafe fn fold_span(
+        &self,
+        warp: Warp,
+        start: u64,
+        end: u64,
+        step: Option<u64>,
+    ) -> Option<R::Acc> {
+        with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, {
+            // SAFETY: the caller's promise.
+            unsafe {
+                self.fold_batches::<N, ROWS>(warp, start, end, step.unwrap_or(Self::BATCH_LEN))
+            }
+        })
+    }
+
     #[inline(always)]
     unsafe fn fold_batches<const N: usize, const ROWS: usize>(
         &self,
         warp: Warp,
         start: u64,
         end: u64,
+        step: u64,
     ) -> Option<R::Acc> {
         let (mut acc, mut next) = (None, start);
         // SAFETY: lanes take different whole chunks of a batch, then different items of the rest.
@@ -133,7 +177,7 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
             while next + Self::BATCH_LEN <= end {
                 arch::keep_loop_rolled();
                 acc = self.fold_batch::<N, ROWS, true>(warp, acc, next, ROWS as u32);
-                next += Self::STEP;
+                next += step;
             }
             if next < end {
                 let left = (end - next) as u32;
@@ -166,12 +210,11 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
-        let len = self.source.extent()?.len;
-        if len > i64::MAX as u64 {
-            return Err(Fault::TooLong);
-        }
-        let blocks = Self::blocks(len);
-        Self::RESOURCES.shape(blocks, Mailbox::words_for::<R::Acc>(blocks))
+        let blocks = Self::blocks(self.extent()?.len);
+        let shape = Self::RESOURCES.shape(blocks, Mailbox::words_for::<R::Acc>(blocks))?;
+        // Left alone, these take a few registers too many for the full grid to fit.
+        let is_tight = !R::COMMUTES && matches!(size_of::<R::Acc>(), 33..=64);
+        Ok(Shape { resident_blocks: if is_tight { 2 } else { 1 }, ..shape })
     }
 
     #[inline(always)]
@@ -182,15 +225,21 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
         let warp_span = Self::warp_span(len);
         let warp_index = u64::from(arch::block_index()) * WARPS + u64::from(block.warp_index());
         let start = warp_index * warp_span;
-        let end =
-            if R::COMMUTES && len > Self::GRID_LEN { len } else { len.min(start + warp_span) };
-
-        // SAFETY: either way, each batch of the source is one warp's.
-        let mut own = unsafe {
-            with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, {
-                self.fold_batches::<N, ROWS>(block.warp(), start, end)
-            })
+        // To keep the order, a warp takes consecutive batches. Otherwise all warps take turns, and
+        // memory is read front to back, which is 2% faster.
+        let takes_turns = R::COMMUTES && len > Self::GRID_LEN;
+        let step = R::COMMUTES.then_some(Self::GRID_LEN << Self::doublings(len));
+        // Where the device has cut the length, blocks are left over.
+        let blocks = Self::blocks(len) as u32;
+        let end = if takes_turns && arch::block_index() < blocks {
+            len
+        } else if takes_turns {
+            0
+        } else {
+            len.min(start + warp_span)
         };
+        // SAFETY: either way, each batch of the source is one warp's.
+        let mut own = unsafe { self.fold_span(block.warp(), start, end, step) };
         // A loop, so that the kernel holds one copy of the block's reduction for both its uses.
         let mut is_final = Grid::is_one_block();
         let total = loop {
@@ -209,8 +258,8 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
                 if place != arch::block_count() - 1 {
                     return None;
                 }
-                let has_items = u64::from(block.thread()) * WARPS * warp_span < len;
-                if has_items { Some(mailbox.slot(block.thread()).receive()) } else { None }
+                let has_items = |rank| u64::from(rank) * WARPS * warp_span < len;
+                mailbox.gather(block, 0..blocks, has_items, op)
             };
         };
         if block.thread() == 0 { Some(or_raise(self.reducer.finish(total))) } else { None }

@@ -5,14 +5,19 @@ use core::cmp::Ordering;
 
 use half::{bf16, f16};
 
-use super::{Element, Item, Number, Operator, Reducer};
+use super::{Element, Integer, Item, Number, Operator, Reducer};
 use crate::arch::unroll;
 use crate::fault::Fault;
+use crate::thread;
 
 /// Which of two items is the more extreme.
 pub trait Order<T> {
     /// Whether items that tie cannot be told apart.
     const TIES_ARE_IDENTICAL: bool = false;
+
+    /// Whether the greatest wins, if this is the [`Natural`] order.
+    #[doc(hidden)]
+    const NATURAL_MAX: Option<bool> = None;
 
     /// Whether `challenger` is strictly more extreme than `holder`.
     fn beats(&self, challenger: &T, holder: &T) -> bool;
@@ -39,6 +44,7 @@ impl<const MAX: bool> Natural<MAX> {
 
 impl<T: Item + PartialOrd, const MAX: bool> Order<T> for Natural<MAX> {
     const TIES_ARE_IDENTICAL: bool = T::Wire::TIES_ARE_IDENTICAL;
+    const NATURAL_MAX: Option<bool> = Some(MAX);
 
     #[inline(always)]
     fn beats(&self, challenger: &T, holder: &T) -> bool {
@@ -103,6 +109,44 @@ impl<T: Item, O: Order<T>> Reducer<T> for Extreme<O> {
 /// The most extreme of enumerated items.
 pub struct ArgExtreme<O>(pub O);
 
+impl<O> ArgExtreme<O> {
+    /// The offset and the value of the first item that none beats.
+    #[inline(always)]
+    fn first_best<T: Item, const N: usize>(&self, items: [T; N]) -> (u32, T)
+    where
+        O: Order<T>,
+    {
+        if const { size_of::<T>() <= 2 && N <= 256 }
+            && let Some(max) = O::NATURAL_MAX
+            && let Some(best) = packed_best::<u8, T, N>(items, max)
+                .or(packed_best::<i8, T, N>(items, max))
+                .or(packed_best::<u16, T, N>(items, max))
+                .or(packed_best::<i16, T, N>(items, max))
+        {
+            return best;
+        }
+        let mut best = (0, items[0]);
+        unroll!(N - 1, |index| if self.0.beats(&items[index + 1], &best.1) {
+            best = (index as u32 + 1, items[index + 1]);
+        });
+        best
+    }
+}
+
+/// The same, if `T` is `I`. Such an item shares a word with its offset, so one instruction picks both.
+#[inline(always)]
+fn packed_best<I: Integer + Into<i32>, T: Item, const N: usize>(
+    items: [T; N],
+    max: bool,
+) -> Option<(u32, T)> {
+    let items = <dyn Any>::downcast_ref::<[I; N]>(&items)?;
+    let flips = if max { 0xff } else { 0 };
+    let words: [i32; N] = thread::array(|offset| items[offset].into() << 8 | offset as i32 ^ flips);
+    let best = thread::reduce(words, |a, b| if max { a.max(b) } else { a.min(b) });
+    let value = I::NEUTRAL.forward((best >> 8) as u64);
+    Some((((best ^ flips) & 0xff) as u32, *<dyn Any>::downcast_ref(&value)?))
+}
+
 impl<T: Item, O: Order<T>> Operator<(u64, T)> for ArgExtreme<O> {
     type Acc = (u64, T);
     const COMMUTES: bool = true;
@@ -121,13 +165,7 @@ impl<T: Item, O: Order<T>> Operator<(u64, T)> for ArgExtreme<O> {
     // Later items cannot win a tie, and within the run a 32-bit offset stands for the index.
     #[inline(always)]
     fn fold<const N: usize>(&self, acc: Option<(u64, T)>, items: [(u64, T); N]) -> (u64, T) {
-        let (mut offset, mut best) = (0, items[0].1);
-        unroll!(N - 1, |index| {
-            let challenger = items[index + 1].1;
-            if self.0.beats(&challenger, &best) {
-                (offset, best) = (index as u32 + 1, challenger);
-            }
-        });
+        let (offset, best) = self.first_best(thread::array::<_, N>(|index| items[index].1));
         match acc {
             Some(holder) if !self.0.beats(&best, &holder.1) => holder,
             _ => (items[0].0 + u64::from(offset), best),
