@@ -8,6 +8,7 @@ mod histogram;
 mod look_back;
 mod mailbox;
 mod nested;
+mod packer;
 mod reduce;
 mod run_lengths;
 mod scan;
@@ -28,7 +29,9 @@ pub use self::reduce::Reduce;
 pub(crate) use self::run_lengths::RunLengths;
 pub use self::scan::{Scan, ScanInto};
 pub use self::scope::{Alone, Done, Scope, Team, Together, Workspace};
-pub(crate) use self::segmented::{ReduceByKey, ReduceSegments, ScanByKey, ScanSegments};
+pub(crate) use self::segmented::{
+    ReduceByKey, ReduceChunks, ReduceSegments, ScanByKey, ScanSegments,
+};
 pub(crate) use self::select::Select;
 pub use self::sort::Sort;
 pub use self::transform::Transform;

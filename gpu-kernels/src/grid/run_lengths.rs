@@ -1,7 +1,7 @@
 //! Run-length encoding: selects where each run starts, and takes the differences.
 
 use super::early::Early;
-use super::select::{Packer, packing, room, write_packed};
+use super::packer::{Packer, packing, write_packed};
 use super::staging::stage;
 use super::tiling::Tiling;
 use super::tuning::with_sizes;
@@ -70,7 +70,7 @@ impl<S: Pure<Item: PartialEq>, K: Sink<S::Item>, L: Sink<u64>> RunLengths<S, K, 
             let (to, open) = append(before_tile, before_warp);
 
             keys.each(
-                room(&self.keys_out, to, packer.kept),
+                self.keys_out.room(to, packer.kept),
                 #[inline(always)]
                 |rank, key| {
                     self.keys_out.store::<1, false>(to + u64::from(rank), [key]);

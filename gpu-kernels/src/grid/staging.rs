@@ -3,6 +3,7 @@
 use crate::arch::{self, unroll};
 use crate::block::tile::{Part, Tile};
 use crate::iter::{Batch, Rows, Sink, Source};
+use crate::thread;
 use crate::warp::{LANES, Warp};
 
 /// What takes a warp's items, batch by batch.
@@ -108,19 +109,50 @@ pub(super) unsafe fn drain<T: Copy, K: Sink<T>, const N: usize>(
         each_lane(warp, Part { end: chunks_end, ..part }, N as u32, |index| {
             sink.store::<N, true>(first + u64::from(index), tile.place(index).get());
         });
-        each_lane(warp, Part { start: chunks_end, ..part }, 1, |index| {
-            sink.store::<1, false>(first + u64::from(index), tile.place(index).get());
+        write_singly(warp, sink, (first, Part { start: chunks_end, ..part }), |index| {
+            tile.place::<1>(index).get()[0]
         });
     }
 }
 
+/// Writes the `item` of each index in a part, so far after item `first` of the sink.
+///
+/// # Safety
+///
+/// The whole warp calls this, and those elements are its own.
+#[inline(always)]
+pub(super) unsafe fn write_singly<T: Copy>(
+    warp: Warp,
+    sink: &impl Sink<T>,
+    (first, mut part): (u64, Part),
+    item: impl Fn(u32) -> T,
+) {
+    /// A lane fetches so many words or double words before it stores any.
+    const AT_ONCE: usize = 4;
+    const BATCH_LEN: usize = AT_ONCE * LANES as usize;
+    // SAFETY: lanes take different indices of the part.
+    let store = core::convert::identity(
+        #[inline(always)]
+        |index: u32, row: usize, item| unsafe {
+            sink.store::<1, false>(
+                first + u64::from(index) + u64::from(row_index::<1>(0, row)),
+                [item],
+            );
+        },
+    );
+    if const { matches!(size_of::<T>(), 4..=8) } {
+        let end = part.chunks_end::<BATCH_LEN>();
+        Part { start: part.start + warp.lane(), end }.each(BATCH_LEN as u32, |index| {
+            let items: [T; AT_ONCE] = thread::array(|row| item(row_index::<1>(index, row)));
+            unroll!(AT_ONCE, |row| store(index, row, items[row]));
+        });
+        part.start = end;
+    }
+    each_lane(warp, part, 1, |index| store(index, 0, item(index)));
+}
+
 /// Deals every `step`th index of `part` out to the lanes, in turn.
 #[inline(always)]
-pub(super) fn each_lane(warp: Warp, part: Part, step: u32, mut visit: impl FnMut(u32)) {
-    let mut index = part.start + warp.lane() * step;
-    while index < part.end {
-        arch::keep_loop_rolled();
-        visit(index);
-        index += LANES * step;
-    }
+pub(super) fn each_lane(warp: Warp, part: Part, step: u32, visit: impl FnMut(u32)) {
+    Part { start: part.start + warp.lane() * step, ..part }.each(LANES * step, visit);
 }

@@ -249,6 +249,13 @@ pub unsafe trait Sink<T: Copy> {
         self.fit(Extent { len: u64::MAX, exact: false }).map_or(0, |extent| extent.len)
     }
 
+    /// How many of `count` items from index `first` on the sink takes.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn room(&self, first: u64, count: u32) -> u32 {
+        self.capacity().saturating_sub(first).min(count.into()) as u32
+    }
+
     /// Checks that the sink has room for `count` items.
     #[doc(hidden)]
     #[inline(always)]

@@ -5,7 +5,6 @@ use crate::arch;
 use crate::block::Array;
 use crate::fault::{Fault, or_raise};
 use crate::grid::early::Early;
-use crate::grid::select::room;
 use crate::grid::staging::{drain, stage};
 use crate::grid::tiling::{Claim, Tiling};
 use crate::grid::tuning::{max, with_sizes};
@@ -196,7 +195,7 @@ where
                     }
                 },
             );
-            let fitting = room(&keys_out, runs_before, room(&totals_out, runs_before, heads));
+            let fitting = keys_out.room(runs_before, totals_out.room(runs_before, heads));
             firsts.each(
                 fitting,
                 #[inline(always)]

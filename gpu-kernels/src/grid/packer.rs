@@ -1,0 +1,215 @@
+//! Packs the items that a warp keeps side by side in shared memory, and writes them out.
+
+use core::mem::MaybeUninit;
+
+use super::Shape;
+use super::staging::{Stage, each_lane, row_index, write_singly};
+use super::tuning::{self, with_sizes};
+use crate::arch::{self, unroll};
+use crate::block::Array;
+use crate::block::tile::{Part, Tile};
+use crate::iter::{Batch, Footprint, Sink, Source};
+use crate::op::Item;
+use crate::warp::{LANES, Warp};
+
+/// An item, and whether it is kept: an `Option`, or a `Result` whose rejects are written too.
+pub(crate) trait Verdict: Copy {
+    type Item: Item;
+    const HAS_REJECTS: bool;
+
+    fn is_kept(&self) -> bool;
+
+    fn item(self) -> Option<Self::Item>;
+}
+
+impl<T: Item> Verdict for Option<T> {
+    type Item = T;
+    const HAS_REJECTS: bool = false;
+
+    #[inline(always)]
+    fn is_kept(&self) -> bool {
+        self.is_some()
+    }
+
+    #[inline(always)]
+    fn item(self) -> Self {
+        self
+    }
+}
+
+impl<T: Item> Verdict for Result<T, T> {
+    type Item = T;
+    const HAS_REJECTS: bool = true;
+
+    #[inline(always)]
+    fn is_kept(&self) -> bool {
+        self.is_ok()
+    }
+
+    #[inline(always)]
+    fn item(self) -> Option<T> {
+        let (Ok(item) | Err(item)) = self;
+        Some(item)
+    }
+}
+
+/// Packs a warp's kept items at the start of its part of a tile, and any rejects backwards at the end.
+pub(super) struct Packer<T> {
+    warp: Warp,
+    tile: Tile<T, 1>,
+    part: Part,
+    /// In all lanes together, so far.
+    pub(super) kept: u32,
+}
+
+impl<T: Copy> Packer<T> {
+    #[inline(always)]
+    pub(super) fn new(warp: Warp, memory: Array<u8>, part: Part) -> Self {
+        Self { warp, tile: Tile::without_gaps(memory), part, kept: 0 }
+    }
+
+    /// # Safety
+    ///
+    /// So many were kept, and a warp barrier has passed since.
+    #[inline(always)]
+    pub(super) unsafe fn kept_item(&self, rank: u32) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { self.tile.place::<1>(self.part.start + rank).get()[0] }
+    }
+}
+
+impl<V: Verdict> Stage<V> for Packer<V::Item> {
+    #[inline(always)]
+    unsafe fn put<S: Source<Item = V>, const M: usize, const ROWS: usize>(
+        &mut self,
+        index: u32,
+        batch: &Batch<'_, S, M, ROWS>,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            with_sizes!(G = tuning::min(ROWS, tuning::min(4, 16 / M)), {
+                unroll!(ROWS / G, |group| self.put_rows::<S, V, M, ROWS, G>(
+                    index,
+                    batch,
+                    group * G
+                ));
+            });
+        }
+    }
+}
+
+impl<T: Item> Packer<T> {
+    /// Takes `G` rows from row `first`. Their counts share a word, and so one scan over the warp.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Stage::put`].
+    #[inline(always)]
+    unsafe fn put_rows<S, V, const M: usize, const ROWS: usize, const G: usize>(
+        &mut self,
+        index: u32,
+        batch: &Batch<'_, S, M, ROWS>,
+        first: usize,
+    ) where
+        S: Source<Item = V>,
+        V: Verdict<Item = T>,
+    {
+        let field = |word: u32, row: usize| word >> (32 / G * row) & (u32::MAX >> (32 - 32 / G));
+        let mut values = [[MaybeUninit::uninit(); M]; G];
+        let mut kept = 0u32;
+        unroll!(G, |row| if batch.has(first + row) {
+            // SAFETY: the batch has the row.
+            let verdicts = unsafe { batch.items(first + row) };
+            unroll!(M, |item| {
+                if verdicts[item].is_kept() {
+                    kept |= 1 << (row * M + item);
+                }
+                values[row][item] =
+                    verdicts[item].item().map_or(MaybeUninit::uninit(), MaybeUninit::new);
+            });
+        });
+        // As bits, the verdicts are counted and tested several at a time.
+        let kept = arch::opaque(kept);
+        let mut counts = 0;
+        unroll!(G, |row| counts +=
+            (kept & ((1 << M) - 1) << (row * M)).count_ones() << (32 / G * row));
+        let through_this_lane = self.warp.inclusive_scan(counts, |a, b| a + b);
+        let totals = self.warp.shuffle(through_this_lane, LANES - 1);
+        unroll!(G, |row| {
+            let kept_before = self.kept + field(through_this_lane - counts, row);
+            let rejects_before = row_index::<M>(index, first + row) - self.part.start - kept_before;
+            let mut front = self.tile.place(self.part.start + kept_before);
+            let mut back = self.tile.place(if V::HAS_REJECTS && batch.has(first + row) {
+                self.part.end - 1 - rejects_before
+            } else {
+                0
+            });
+            // SAFETY: each item has its own place in the warp's part, and a value if it is written.
+            unroll!(M, |item| unsafe {
+                let is_kept = kept & 1 << (row * M + item) != 0;
+                if is_kept || (V::HAS_REJECTS && batch.has(first + row)) {
+                    (if is_kept { front } else { back }).set([values[row][item].assume_init()]);
+                }
+                front.step_if(is_kept, 1);
+                back.step_if(!is_kept, -1);
+            });
+            self.kept += field(totals, row);
+        });
+    }
+
+    /// Writes the kept items from index `to` on, as far as the sink reaches. Many narrow ones go in words.
+    ///
+    /// # Safety
+    ///
+    /// The whole warp calls this after a barrier, and those indices are its own.
+    #[inline(always)]
+    pub(super) unsafe fn write_kept(&self, sink: &impl Sink<T>, to: u64) {
+        let (warp, mut rest) = (self.warp, Part { start: 0, end: sink.room(to, self.kept) });
+        // SAFETY: lanes take different items before the first word, then words, then items of the rest.
+        unsafe {
+            if const { matches!(size_of::<T>(), 1 | 2) } && rest.end >= 4 * LANES {
+                with_sizes!(N = tuning::how_many(size_of::<T>(), 4), {
+                    let is_aligned = |&rank: &u32| sink.is_aligned::<N>(to + u64::from(rank));
+                    if let Some(start) = (0..N as u32).find(is_aligned) {
+                        if warp.lane() < start {
+                            sink.store::<1, false>(
+                                to + u64::from(warp.lane()),
+                                [self.kept_item(warp.lane())],
+                            );
+                        }
+                        rest.start = Part { start, ..rest }.chunks_end::<N>();
+                        each_lane(warp, Part { start, end: rest.start }, N as u32, |rank| {
+                            let place = self.tile.place::<1>(self.part.start + rank);
+                            sink.store::<N, true>(to + u64::from(rank), place.get_word());
+                        });
+                    }
+                });
+            }
+            write_singly(warp, sink, (to, rest), |rank| self.kept_item(rank));
+        }
+    }
+}
+
+/// The shape of a plan with a [`Packer`]. Left alone, one of whole words takes a few registers too
+/// many for the six blocks that Hopper has shared memory for.
+#[inline(always)]
+pub(super) fn packing(shape: Shape, source: Footprint) -> Shape {
+    Shape { resident_blocks: if source.widest >= 4 && source.loaded <= 16 { 6 } else { 1 }, ..shape }
+}
+
+/// Writes `count` items from index `to` on, as far as the sink reaches.
+///
+/// # Safety
+///
+/// The whole warp calls this, and those indices are its own.
+#[inline(always)]
+pub(super) unsafe fn write_packed<T: Copy>(
+    warp: Warp,
+    sink: &impl Sink<T>,
+    to: u64,
+    count: u32,
+    item: impl Fn(u32) -> T,
+) {
+    // SAFETY: the caller's promise, and within the capacity.
+    unsafe { write_singly(warp, sink, (to, Part { start: 0, end: sink.room(to, count) }), item) }
+}
