@@ -1,6 +1,8 @@
 //! Plans that reduce or scan each of many segments.
 
-use crate::grid::{Plan, ReduceByKey, ReduceSegments, ScanByKey, ScanSegments};
+use crate::grid::{
+    Plan, Reduce, ReduceByKey, ReduceChunks, ReduceSegments, ScanByKey, ScanSegments,
+};
 use crate::iter::{Enumerate, Map, Pure, Range, Sink, Source, Val};
 use crate::op::{
     ArgExtreme, Closure, Extreme, Integer, Item, Natural, Reducer, RunningSum, Seeded, Sum, Summand,
@@ -37,13 +39,9 @@ pub trait Segmenting: Source {
     /// If `len` is zero.
     #[inline(always)]
     #[track_caller]
-    fn chunks(self, len: u64) -> Segments<Self, Offsets<impl Pure<Item = u64>>> {
+    fn chunks(self, len: u64) -> Segments<Self, Chunks> {
         assert!(len > 0, "a chunk has at least one item");
-        let items = self.extent().unwrap_or_default();
-        // No product then overflows, for a length that the plan takes.
-        let len = len.min(items.len.max(1));
-        let count = Range::up_to(items.map(|items| items.div_ceil(len).saturating_add(1)));
-        self.segments(count.map(move |chunk| items.len.min(chunk.wrapping_mul(len))))
+        Segments { values: self, cuts: Chunks(len) }
     }
 
     /// A segment for each run of equal keys. The keys are read more than once.
@@ -58,12 +56,15 @@ impl<S: Source> Segmenting for S {}
 /// See [`Segmenting::segments`].
 pub struct Offsets<O>(O);
 
+/// See [`Segmenting::chunks`].
+pub struct Chunks(u64);
+
 /// See [`Segmenting::by_key`].
 pub struct Keys<K>(K);
 
 /// How a source is cut, which decides whether a segment can be empty.
 pub trait Cuts {
-    /// `Option<T>` between offsets, and `T` for runs of keys.
+    /// `Option<T>` for offsets and chunks, and `T` for runs of keys.
     type Total<T: Copy>: Copy;
 
     #[doc(hidden)]
@@ -71,6 +72,15 @@ pub trait Cuts {
 }
 
 impl<O> Cuts for Offsets<O> {
+    type Total<T: Copy> = Option<T>;
+
+    #[inline(always)]
+    fn total<T: Copy>(total: Option<T>) -> Option<T> {
+        total
+    }
+}
+
+impl Cuts for Chunks {
     type Total<T: Copy> = Option<T>;
 
     #[inline(always)]
@@ -222,6 +232,18 @@ impl<S: Pure, O: Pure<Item: Integer>, R: Reducer<S::Item>, U: Copy, F: Fn(R::Out
     }
 }
 
+impl<S: Pure<Item: Item>, R: Reducer<S::Item>, U: Copy, F: Fn(R::Output) -> U>
+    Totals<S, Chunks, R, F>
+{
+    /// Writes the results. A sink of another length than there are chunks is an error.
+    #[inline(always)]
+    pub fn write(self, sink: impl Sink<U>) -> impl Plan<Output = ()> {
+        let Self { segments: Segments { values, cuts: Chunks(row_len) }, reducer, finish } = self;
+        let reduce = Reduce { source: values, reducer };
+        ReduceChunks { reduce, row_len, sink: Map { inner: sink, f: finish } }
+    }
+}
+
 impl<S: Pure, K: Pure<Item: PartialEq>, R: Reducer<S::Item>, U: Copy, F: Fn(R::Output) -> U>
     Totals<S, Keys<K>, R, F>
 {
@@ -259,6 +281,22 @@ impl<T: Item, S: Pure<Item = T>, O: Pure<Item: Integer>, F: Fn(T, T) -> T, const
     #[inline(always)]
     pub fn write(self, sink: impl Sink<T>) -> impl Plan<Output = ()> {
         let Self { segments: Segments { values, cuts: Offsets(offsets) }, init, op } = self;
+        ScanSegments::<_, _, _, _, EXCLUSIVE> { offsets, values, init, op, sink }
+    }
+}
+
+impl<T: Item, S: Pure<Item = T>, F: Fn(T, T) -> T, const EXCLUSIVE: bool>
+    Prefixes<S, Chunks, F, EXCLUSIVE>
+{
+    /// Writes the prefixes. Unequal lengths are an error.
+    #[inline(always)]
+    pub fn write(self, sink: impl Sink<T>) -> impl Plan<Output = ()> {
+        let Self { segments: Segments { values, cuts: Chunks(len) }, init, op } = self;
+        let items = values.extent().unwrap_or_default();
+        // No product then overflows, for a length that the plan takes.
+        let len = len.min(items.len.max(1));
+        let count = Range::up_to(items.map(|items| items.div_ceil(len).saturating_add(1)));
+        let offsets = count.map(move |chunk| items.len.min(chunk.wrapping_mul(len)));
         ScanSegments::<_, _, _, _, EXCLUSIVE> { offsets, values, init, op, sink }
     }
 }

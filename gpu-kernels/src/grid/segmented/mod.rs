@@ -6,10 +6,12 @@
 
 mod by_key;
 mod merge_path;
+mod reduce_chunks;
 mod reduce_segments;
 mod scan_segments;
 
 pub(crate) use self::by_key::{ReduceByKey, ScanByKey};
+pub(crate) use self::reduce_chunks::ReduceChunks;
 pub(crate) use self::reduce_segments::ReduceSegments;
 pub(crate) use self::scan_segments::ScanSegments;
 use super::staging::{Stage, row_index};

@@ -61,8 +61,6 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
     };
     /// Few enough to be resident together on Hopper, and enough to keep its memory busy.
     const MAX_BLOCKS: u64 = 128 * Self::RESIDENT_BLOCKS as u64;
-    /// Wide accumulators make batches short, and so worth [avoiding](Self::skim).
-    const SKIMS: bool = R::COMMUTES && size_of::<R::Acc>() > S::FOOTPRINT.loaded;
     const BATCH_LEN: u32 = LANES * Self::RUN_LEN;
     const WARPS: u32 = tuning::min(MAX_WARPS, tuning::how_many(size_of::<R::Acc>(), 1024)) as u32;
 

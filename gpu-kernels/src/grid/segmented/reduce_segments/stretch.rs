@@ -41,7 +41,7 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
         unsafe {
             loop {
                 arch::keep_loop_rolled();
-                if Self::SKIMS && is_sparse && at.items.is_multiple_of(Self::BATCH_LEN.into()) {
+                if R::COMMUTES && is_sparse && at.items.is_multiple_of(Self::BATCH_LEN.into()) {
                     open = merge(open, self.skim(warp, &mut at, end), |a, b| {
                         self.reducer.combine(a, b)
                     });
