@@ -26,11 +26,13 @@ pub unsafe trait Rereadable<T: Copy>: Sink<T> + Sized {
     #[doc(hidden)]
     unsafe fn copy_in(&self, memory: *mut u8, len: u64) -> Self;
 
+    /// The same memory, with each index `shift` less, wrapping.
+    ///
     /// # Safety
     ///
-    /// Stores through the two do not race.
+    /// Stores through the two do not race, and stay within this one.
     #[doc(hidden)]
-    unsafe fn alias(&self) -> Self;
+    unsafe fn alias(&self, shift: u64) -> Self;
 
     /// # Safety
     ///
@@ -58,8 +60,9 @@ unsafe impl<T: Element> Rereadable<T> for Out<'_, T> {
     }
 
     #[inline(always)]
-    unsafe fn alias(&self) -> Self {
-        Out(self.0, PhantomData)
+    unsafe fn alias(&self, shift: u64) -> Self {
+        let first = self.0.first.wrapping_add(shift as usize);
+        Out(Span { first: arch::opaque_address(first), ..self.0 }, PhantomData)
     }
 
     #[inline(always)]
@@ -95,9 +98,9 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            unsafe fn alias(&self) -> Self {
+            unsafe fn alias(&self, shift: u64) -> Self {
                 // SAFETY: the caller's promise.
-                unsafe { ($(self.$field.alias()),*) }
+                unsafe { ($(self.$field.alias(shift)),*) }
             }
 
             #[inline(always)]

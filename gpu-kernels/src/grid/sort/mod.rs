@@ -5,15 +5,21 @@
 //! is sorted in one launch, in shared memory.
 
 mod bin_look_back;
+mod buffer;
 mod order;
+mod scatter;
 mod share;
 mod tile;
+mod workspace;
 
 use core::ops::Range;
 
 use self::share::Share;
+use self::workspace::Workspace;
 use super::histogram::{self, COUNTERS};
 use super::{Grid, Passes, Plan, Resources, Shape};
+use crate::arch;
+use crate::block::tile::Part;
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Rereadable, Source};
 use crate::op::{Item, RadixKey};
@@ -104,15 +110,6 @@ impl Digit {
     }
 }
 
-/// The start of the workspace. The copy of the items follows.
-#[repr(C, align(256))]
-struct Counts {
-    /// The items in each bin of each digit.
-    bins: [[u64; BINS as usize]; MAX_DIGITS as usize],
-    /// The same for the portions so far of one digit. Successive portions take turns.
-    earlier_portions: [[u64; BINS as usize]; 2],
-}
-
 /// What one launch moves.
 #[derive(Clone, Copy)]
 struct Stride {
@@ -129,7 +126,7 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
     SortInto<S, F, K>
 {
     const BAND: u32 = Share::band(Self::ROWS);
-    /// A digit takes a further launch for every so many tiles. Each has 2 KiB of mailbox, which so stays
+    /// A digit takes a further launch for every so many tiles. Each has 2 KiB of boards, which so stay
     /// within 64 MiB and 5% of the items.
     const PORTION_TILES: u64 = if (THREADS * Self::ROWS) as usize * K::FOOTPRINT.stored >= 48 << 10
     {
@@ -157,21 +154,36 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
         spread.min(Self::ROWS.into()) as u32
     }
 
+    /// The blocks of a pass that moves items.
+    #[inline(always)]
+    fn blocks(len: u64) -> u32 {
+        let tiles = |rows: u32| len.div_ceil(u64::from(THREADS * rows));
+        tiles(Self::ROWS).min(Self::PORTION_TILES).max(tiles(Self::BAND).clamp(1, SPREAD_TILES))
+            as u32
+    }
+
+    #[inline(always)]
+    fn workspace(grid: &Grid, len: u64) -> Workspace {
+        Workspace { start: grid.workspace(), tiles: Self::blocks(len) }
+    }
+
     /// Only a launch of full tiles has more than one portion.
     #[inline(always)]
     fn portions(len: u64) -> u64 {
         len.div_ceil(Self::PORTION_TILES * u64::from(THREADS * Self::ROWS))
     }
 
+    /// Counts the bins of every digit, and clears the board of the next pass.
+    ///
     /// # Safety
     ///
     /// As for [`Plan::execute`], in the first pass.
     #[inline(always)]
     unsafe fn count_bins(&self, grid: &Grid, len: u64) {
         let Sort { source, key, .. } = &self.sort;
-        let digits = self.sort.digits();
-        let output = (grid.workspace().cast(), digits * BINS);
-        // SAFETY: the caller's promise, and each digit has its own bins.
+        let (digits, workspace) = (self.sort.digits(), Self::workspace(grid, len));
+        let output = (workspace.count(0, 0), digits * BINS);
+        // SAFETY: the caller's promise, each digit has its own bins, and blocks clear different tiles.
         unsafe {
             histogram::count_in_shared(
                 grid,
@@ -180,7 +192,7 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
                 #[inline(always)]
                 |counters, item| {
                     let key = key(&item);
-                    crate::arch::unroll!(
+                    arch::unroll!(
                         (Key::BITS / DIGIT_BITS) as usize + S::FOOTPRINT.is_overwritten as usize,
                         |index| if (index as u32) < digits {
                             counters
@@ -190,6 +202,12 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
                 },
                 output,
                 Some,
+            );
+            Part { start: arch::block_index(), end: workspace.tiles }.each(
+                arch::block_count(),
+                |tile| {
+                    workspace.board(1).clear(tile, grid.block.thread());
+                },
             );
         }
     }
@@ -215,19 +233,15 @@ unsafe impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Re
         if Self::is_one_tile(len) {
             return Self::RESOURCES.shape(1, 0);
         }
-        let tiles = |rows: u32| len.div_ceil(u64::from(THREADS * rows));
-        let blocks = tiles(Self::ROWS)
-            .min(Self::PORTION_TILES)
-            .max(tiles(Self::BAND).clamp(1, SPREAD_TILES));
-        let digits = self.sort.digits();
+        let (blocks, digits) = (Self::blocks(len), self.sort.digits());
         let passes = Passes {
             count: u32::try_from(1 + u64::from(digits) * Self::portions(len))
                 .map_err(|_| Fault::TooLong)?,
             first_blocks: histogram::blocks(len) as u32,
-            workspace_bytes: size_of::<Counts>() as u64
+            workspace_bytes: Workspace::bytes_before_copy(blocks)
                 + if digits > 1 { K::copy_bytes(len) } else { 0 },
         };
-        let shape = Self::RESOURCES.shape(blocks, blocks * u64::from(BINS))?;
+        let shape = Self::RESOURCES.shape(blocks.into(), 1)?;
         Ok(Shape { passes, resident_blocks: 2, ..shape })
     }
 

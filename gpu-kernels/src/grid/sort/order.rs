@@ -5,7 +5,7 @@
 //! finding the lanes that share a bin by votes, but nothing promises that such lanes draw in lane
 //! order. They do on the GPUs that we have tried; the result is checked, and mended if they did not.
 
-use super::share::{MAX_ROWS, Share};
+use super::share::{MAX_ROWS, Share, each_row};
 use super::{BINS, THREADS};
 use crate::arch::{self, unroll};
 use crate::block::{Array, Block, Storage};
@@ -23,15 +23,25 @@ pub(super) struct Tag(u32);
 pub(super) type Tags = [Tag; MAX_ROWS];
 
 impl Tag {
-    pub(super) const NONE: Tags = [Self(0); MAX_ROWS];
-
+    /// Tags for no items. If they were known to be zero, each way out of a loop over rows would set them.
     #[inline(always)]
-    pub(super) fn new(bin: u32, index: u32) -> Self {
-        Self(arch::opaque(bin << 22 | index))
+    pub(super) fn none() -> Tags {
+        let mut tags = [Self(0); MAX_ROWS];
+        each_row(
+            MAX_ROWS as u32,
+            #[inline(always)]
+            |row| tags[row] = Self(arch::opaque(0)),
+        );
+        tags
     }
 
     #[inline(always)]
-    pub(super) fn bin(self) -> u32 {
+    pub(super) fn new(bin: u32, index: u32) -> Self {
+        Self(arch::opaque((arch::opaque(bin) << 22) + index))
+    }
+
+    #[inline(always)]
+    fn bin(self) -> u32 {
         self.0 >> 22
     }
 
@@ -40,10 +50,10 @@ impl Tag {
         self.0 & 0xffff
     }
 
-    /// Its bin's address among `counters`. The bits below the bin are clear, so this is one instruction.
+    /// Its bin's address in a table. The bits below the bin are clear, so this is one instruction.
     #[inline(always)]
-    fn counter(self, counters: Array<u32>) -> u32 {
-        counters.address(0) + (arch::opaque(self.0) >> 20)
+    pub(super) fn entry<E: Copy>(self, table: Array<E>) -> u32 {
+        table.address(0) + (arch::opaque(self.0) >> (22 - size_of::<E>().ilog2()))
     }
 
     /// The same for the tags that draw from one counter in one instruction.
@@ -99,7 +109,7 @@ impl Orderer {
             block.warp().sync_or_exit();
             share.each_place(
                 #[inline(always)]
-                |row| arch::increment_shared(tags[row].counter(self.counters.view(4 * own))),
+                |row| arch::increment_shared(tags[row].entry(self.counters.view::<u32>(4 * own))),
                 |_, ()| {},
             );
             block.sync_or_exit();
@@ -154,7 +164,6 @@ impl Orderer {
                 arch::keep_loop_rolled();
                 block.sync();
                 let mut is_wrong = false;
-                *tags = Tag::NONE;
                 share.each_place(
                     #[inline(always)]
                     |row| {
@@ -187,7 +196,7 @@ impl Orderer {
                     #[inline(always)]
                     |row| {
                         warp.sync();
-                        arch::draw_shared(tags[row].counter(counters))
+                        arch::draw_shared(tags[row].entry(counters))
                     },
                     put,
                 );
@@ -201,7 +210,7 @@ impl Orderer {
                     let crowd = warp.ballot(is_crowded);
                     let place = next + (crowd & !(u32::MAX << warp.lane())).count_ones();
                     next += crowd.count_ones();
-                    if is_crowded { place } else { arch::draw_shared(tags[row].counter(counters)) }
+                    if is_crowded { place } else { arch::draw_shared(tags[row].entry(counters)) }
                 },
                 put,
             );

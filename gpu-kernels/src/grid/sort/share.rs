@@ -1,5 +1,7 @@
 //! Which items of a tile are one thread's.
 
+use core::hint::select_unpredictable;
+
 use crate::arch::{self, unroll};
 use crate::block::Block;
 use crate::iter::Rows;
@@ -20,6 +22,8 @@ pub(super) struct Share {
     /// The rows in which this thread has an item, and those in which its warp has.
     count: u32,
     warp_count: u32,
+    /// The rows of the bands in which all its warp's places have items.
+    whole_count: u32,
     /// A constant bound on those, so that no code is made for more.
     limit: u32,
     /// The tile's items, and the places of all its bands.
@@ -40,14 +44,23 @@ impl Share {
         let count = |first| filled.saturating_sub(first).div_ceil(LANES).min(rows);
         let (first, places) =
             (start + block.warp().lane(), filled.next_multiple_of(LANES * Self::band(limit)));
-        Self { first, count: count(first), warp_count: count(start), limit, filled, places }
+        let whole_count = (filled.saturating_sub(start) / (LANES * Self::band(limit))
+            * Self::band(limit))
+        .min(rows);
+        Self {
+            first,
+            whole_count,
+            count: count(first),
+            warp_count: count(start),
+            limit,
+            filled,
+            places,
+        }
     }
 
-    /// The same, for one of the first 256 turns of a loop. If the compilers could tell, they would
-    /// compute every row's addresses before the loop, and run out of registers.
+    /// The same for a `zero` that the compilers cannot know.
     #[inline(always)]
-    pub(super) fn in_turn(self, turn: u32) -> Self {
-        let zero = arch::opaque(turn) >> 8;
+    pub(super) fn moved_by(self, zero: u32) -> Self {
         Self { first: self.first + zero, count: self.count + zero, ..self }
     }
 
@@ -97,14 +110,39 @@ impl Share {
         bands!(0 1 2 3 4 5 6 7);
     }
 
-    /// Calls `visit` with each row in which this thread has an item.
+    /// The same for the rows in which this thread has an item, given a value of each. Only a band
+    /// that lacks items tests each row.
     #[inline(always)]
-    pub(super) fn each_item(self, mut visit: impl FnMut(usize)) {
-        unroll!(MAX_ROWS / 16, |half| unroll!(16, |row| {
-            let row = 16 * half + row;
-            if (row as u32) < self.limit && self.has(row) {
-                visit(row);
-            }
-        }));
+    pub(super) fn each_item<V: Copy, U: Copy>(
+        self,
+        values: &[V; MAX_ROWS],
+        load: impl Fn(V) -> U,
+        visit: impl Fn(usize, U),
+    ) {
+        let whole_bands = Self { warp_count: self.whole_count, ..self };
+        whole_bands.each_place(
+            #[inline(always)]
+            |row| load(values[row]),
+            #[inline(always)]
+            |row, loaded| visit(row, loaded),
+        );
+        for row in self.whole_count as usize..self.count as usize {
+            arch::keep_loop_rolled();
+            let mut value = values[0];
+            each_row(
+                self.limit,
+                #[inline(always)]
+                |other| value = select_unpredictable(other == row, values[other], value),
+            );
+            visit(row, load(value));
+        }
     }
+}
+
+/// Calls `visit` with each row below a constant.
+#[inline(always)]
+pub(super) fn each_row(limit: u32, mut visit: impl FnMut(usize)) {
+    unroll!(MAX_ROWS / 16, |half| unroll!(16, |row| if ((16 * half + row) as u32) < limit {
+        visit(16 * half + row);
+    }));
 }
