@@ -1,11 +1,11 @@
 //! The cells of the scoreboard: their data, warpfold's side of each, and the references that
-//! check every side. The `bench` program times them.
+//! check every side. The `bench` program times them, and `report` presents the [`results`].
 
 mod cells;
 mod data;
 mod examples;
-mod listing;
 mod reference;
+pub mod results;
 mod sample;
 mod work;
 

@@ -6,8 +6,8 @@ use super::Family::Histogram;
 use super::{Cell, Prepared};
 use crate::data::Data;
 use crate::data::Sequence::{self, Constant, First};
-use crate::listing::{Counts, listing};
 use crate::reference::histogram;
+use crate::work::{Counts, listing};
 
 pub(super) const CELLS: &[Cell] = &[
     Cell::new(Histogram, "histogram_uniform", "u8/256", |data| of_bytes(data, First)),

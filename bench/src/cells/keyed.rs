@@ -7,9 +7,8 @@ use super::Family::Keyed;
 use super::{Cell, Prepared};
 use crate::data::Sequence::{First, Runs};
 use crate::data::{Data, Items};
-use crate::listing::{Column, Counts, listing};
 use crate::reference::{Prefixes, segment_sums};
-use crate::work::mapping;
+use crate::work::{Column, Counts, listing, mapping};
 
 pub(super) const CELLS: &[Cell] = &[
     Cell::new(Keyed, "reduce_by_key", "i32/f32", sum_by_key),

@@ -8,9 +8,9 @@ use super::Family::Segmented;
 use super::{Cell, Prepared};
 use crate::data::Data;
 use crate::data::Sequence::First;
-use crate::listing::{Column, listing};
 use crate::reference::segment_sums;
 use crate::sample::{Sample, random_bits};
+use crate::work::{Column, listing};
 
 const FIXED: &str = "segmented_sum_fixed";
 const OFFSETS: &str = "segmented_sum_offsets";

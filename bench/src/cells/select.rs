@@ -7,8 +7,8 @@ use super::Family::Select;
 use super::{Cell, Prepared};
 use crate::data::Sequence::{self, First, RarelyOdd};
 use crate::data::{Data, Input};
-use crate::listing::{Column, Filling, listing};
 use crate::sample::Sample;
+use crate::work::{Column, Filling, listing};
 
 pub(super) const CELLS: &[Cell] = &[
     Cell::new(Select, "select_1%", "u8", |data| odd_u8(data, RarelyOdd)),

@@ -7,7 +7,7 @@ use super::Family::Sort;
 use super::{Cell, Prepared};
 use crate::data::Data;
 use crate::data::Sequence::{First, Second};
-use crate::listing::{Column, listing};
+use crate::work::{Column, listing};
 
 pub(super) const CELLS: &[Cell] = &[
     Cell::new(Sort, "sort_keys", "u32", sort_keys),

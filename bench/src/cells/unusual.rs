@@ -12,10 +12,9 @@ use super::scan::integer_scan;
 use super::{Cell, Prepared};
 use crate::data::Sequence::First;
 use crate::data::{Data, Input};
-use crate::listing::{Column, listing};
 use crate::reference::{Prefixes, reduce};
 use crate::sample::Sample;
-use crate::work::{Writing, mapping, reduction};
+use crate::work::{Column, Writing, listing, mapping, reduction};
 
 pub(super) const LARGE_ITEMS: &[Cell] = &[
     Cell::new(Reduce, "reduce_struct", "3xu32", |data| {

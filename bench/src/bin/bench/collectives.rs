@@ -1,8 +1,8 @@
 //! Times the collectives beside each of CUB's algorithms. docs/kernels.md has the method.
 
 use anyhow::{Context, Result};
+use warpfold_bench::results::Collective;
 use warpfold_bench::{Cell, Data};
-use warpfold_report::Collective;
 
 use crate::Options;
 use crate::measure::{Side, Timer, alternate};

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use warpfold_bench::results::rounded;
 use warpfold_bench::{Data, EXAMPLES, Example};
-use warpfold_report::rounded;
 
 use crate::Options;
 use crate::measure::alternate;
@@ -50,7 +50,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 "{name:9} 2^{} {warpfold_us:9.1}, Thrust {thrust_us:9.1}: {ratio:.2}",
                 n.ilog2()
             );
-            rows.push(warpfold_report::Example { example: name.into(), n, warpfold_us, thrust_us });
+            rows.push(warpfold_bench::results::Example {
+                example: name.into(),
+                n,
+                warpfold_us,
+                thrust_us,
+            });
             options.save(&gpu, &rows)?;
         }
     }

@@ -114,7 +114,7 @@ impl Options {
 
     /// Replaces the mode's results.
     fn save(&self, gpu: &Device, rows: &[impl Serialize]) -> Result<()> {
-        warpfold_report::write(&self.results_path(gpu.name()), rows)
+        warpfold_bench::results::write(&self.results_path(gpu.name()), rows)
     }
 
     fn largest_size(&self) -> usize {

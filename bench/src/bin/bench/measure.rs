@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use warpfold::{Device, Graph, Stream};
+use warpfold_bench::results::rounded;
+use warpfold_bench::results::scoreboard::Row;
 use warpfold_bench::{CHECKED_CALL, Cell, Family, Place, Work};
-use warpfold_report::rounded;
-use warpfold_report::scoreboard::Row;
 
 use crate::peer::{Peer, PeerGraph, Routine};
 

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use warpfold::ops;
+use warpfold_bench::results::{Closure, ColdStart, Scratch, rounded};
 use warpfold_bench::{CHECKED_CALL, Cell, Data, Place};
-use warpfold_report::{Closure, ColdStart, Scratch, rounded};
 
 use crate::Options;
 use crate::measure::{Side, Timer, alternate};

@@ -10,7 +10,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use warpfold_bench::Data;
-use warpfold_report::scoreboard::{self, Row};
+use warpfold_bench::results::scoreboard::{self, Row};
 
 use crate::Options;
 use crate::measure::{Timer, measure};

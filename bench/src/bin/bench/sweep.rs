@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use warpfold::Device;
+use warpfold_bench::results::{Swept, rounded};
 use warpfold_bench::{Data, Probe};
-use warpfold_report::{Swept, rounded};
 
 use crate::Options;
 use crate::measure::{Side, Timer, alternate};

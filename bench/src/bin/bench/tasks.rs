@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use warpfold::prelude::*;
-use warpfold_report::{Chain, rounded};
+use warpfold_bench::results::{Chain, rounded};
 
 use crate::Options;
 

@@ -1,20 +1,18 @@
 //! Filters rows, sorts them by key, totals each key, and smooths the totals.
 
+// A link to the example's own file.
+mod jobs;
+
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use warpfold::prelude::*;
 
+use self::jobs::{FIRST_DAY, KEYS, WEIGHT, steps};
 use super::Example;
 use crate::data::{Array, Data, Input};
 use crate::sample::random_bits;
 use crate::work::Arrays;
-
-include!(concat!(env!("OUT_DIR"), "/query.rs"));
-
-const KEYS: usize = 1000;
-const FIRST_DAY: u16 = 180;
-const WEIGHT: f64 = 0.1;
 
 #[repr(C)]
 struct Answer {

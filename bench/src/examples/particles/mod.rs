@@ -1,19 +1,19 @@
 //! Moves particles, removes those that left the box, sorts the rest by cell, and sums them up.
 
+// A link to the example's own file.
+mod jobs;
+
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use warpfold::Graph;
 use warpfold::prelude::*;
 
-use self::physics::{Particle, Summary};
+use self::jobs::physics::{Particle, Summary};
+use self::jobs::{STEPS, record_step};
 use super::Example;
 use crate::data::{Array, Data, Input};
 use crate::sample::{Sample, random_bits};
 use crate::work::Arrays;
-
-include!(concat!(env!("OUT_DIR"), "/particles.rs"));
-
-const STEPS: usize = 20;
 
 #[repr(C)]
 struct Answer {
@@ -49,13 +49,8 @@ pub(super) fn prepare(data: &Data, len: usize) -> Result<Box<dyn Example>> {
         expected.par_sort_by_key(Particle::cell);
     }
 
-    let (mut particles, mut count, mut left) = (gpu.zeros(len)?, gpu.zeros(1)?, gpu.zeros(1)?);
-    let (step, summary) = gpu.record(|step| {
-        step.run(physics::advance(particles.take_mut(&count)).write_to(&mut left))?;
-        step.copy(&left, &mut count)?;
-        step.run(physics::sort_by_cell(particles.take_mut(&count)))?;
-        step.run(physics::summarize(particles.take(&count)))
-    })?;
+    let (mut particles, mut count) = (gpu.zeros(len)?, gpu.zeros(1)?);
+    let (step, summary) = record_step(gpu, &mut particles, &mut count)?;
     Ok(Box::new(Particles { first, particles, count, step, summary, answer: NO_ANSWER, expected }))
 }
 

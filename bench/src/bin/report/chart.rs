@@ -10,8 +10,8 @@ use std::path::Path;
 use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use warpfold_report::geometric_mean;
-use warpfold_report::scoreboard::{Row, Verdict, families};
+use warpfold_bench::results::geometric_mean;
+use warpfold_bench::results::scoreboard::{Row, Verdict, families};
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 

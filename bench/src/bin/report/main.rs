@@ -7,7 +7,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use warpfold_report::read;
+use warpfold_bench::results::read;
 
 const PAGES: [&str; 4] = ["README.md", "docs/kernels.md", "docs/performance.md", "docs/tasks.md"];
 
@@ -16,7 +16,7 @@ const START: &str = "<!-- results: ";
 const END: &str = "<!-- end -->";
 
 fn main() -> Result<()> {
-    env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
+    env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     for file in fs::read_dir("bench/results")? {
         let path = file?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::{geometric_mean, read, write};
+use super::{geometric_mean, read, write};
 
 /// From this many items on, the cost of a launch no longer counts.
 pub const LARGE: usize = 1 << 24;

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
-use warpfold_report::scoreboard::{LARGE, Row, SMALL, Verdict, families};
-use warpfold_report::{
+use warpfold_bench::results::scoreboard::{LARGE, Row, SMALL, Verdict, families};
+use warpfold_bench::results::{
     Chain, Closure, ColdStart, Collective, Example, Scratch, Swept, geometric_mean, read,
 };
 

@@ -1,45 +1,18 @@
 //! A query over columns in four jobs, with no wait between them: filter rows by a date and a validity
 //! mask, sort them by key, total each key, and smooth the totals with a moving average.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod jobs;
 
 use std::collections::BTreeMap;
 
 use common::{Result, open_device};
 use warpfold::prelude::*;
 
-#[gpu]
-mod steps {
-    /// `validity` has a bit for each row, as in Arrow.
-    pub fn since(
-        first_day: u16,
-        days: In<u16>,
-        validity: In<u8>,
-        keys: In<u32>,
-        amounts: In<i32>,
-        kept_keys: Out<u32>,
-        kept_amounts: Out<i32>,
-    ) -> impl Plan<Output = u64> {
-        zip!(days, validity.bits(days.len()), keys, amounts)
-            .filter(move |&(day, is_valid, ..)| is_valid && day >= first_day)
-            .map(|(.., key, amount)| (key, amount))
-            .write((kept_keys, kept_amounts))
-    }
-
-    /// Each total is a map `average -> a * average + b`, and a scan composes them.
-    pub fn smooth(totals: In<i64>, weight: f64, averages: Out<f64>) -> impl Plan<Output = ()> {
-        totals
-            .map(move |total| (1.0 - weight, weight * total as f64))
-            .scan(|(a, b), (c, d)| (c * a, c * b + d))
-            .map(|(_, from_zero)| from_zero)
-            .write(averages)
-    }
-}
+use crate::jobs::{FIRST_DAY, KEYS, WEIGHT, steps};
 
 const ROWS: usize = 100_000;
-const KEYS: usize = 1000;
-const FIRST_DAY: u16 = 180;
-const WEIGHT: f64 = 0.1;
 
 fn main() -> Result<()> {
     let gpu = open_device()?;

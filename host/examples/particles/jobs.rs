@@ -1,15 +1,14 @@
-//! A simulation step that is recorded once and replayed, with no wait between steps: move particles,
-//! remove those that left the box, sort the rest by cell, and reduce their energy and bounds.
+//! The jobs of one step. The benchmark times them too.
 
-mod common;
-
-use common::{Result, open_device};
 use warpfold::prelude::*;
+use warpfold::{Graph, Result};
 
-use crate::physics::{Particle, Summary};
+use self::physics::{Particle, Summary};
+
+pub(crate) const STEPS: usize = 20;
 
 #[gpu]
-mod physics {
+pub(crate) mod physics {
     const TIME_STEP: f32 = 0.02;
     const GRAVITY: f32 = -1.0;
     /// The cells along each side of the unit box.
@@ -77,43 +76,17 @@ mod physics {
     }
 }
 
-const PARTICLES: usize = 20_000;
-const STEPS: usize = 20;
-
-fn main() -> Result<()> {
-    let gpu = open_device()?;
-    fastrand::seed(1);
-    let between = |low: f32, high: f32| [(); 2].map(|()| low + (high - low) * fastrand::f32());
-    let particle = |_| Particle { position: between(0.0, 0.5), velocity: between(-0.5, 0.5) };
-    let mut expected: Vec<Particle> = (0..PARTICLES).map(particle).collect();
-    let mut particles = gpu.upload(&expected)?;
-
-    // `count` carries the number of particles from one replay to the next.
-    let (mut count, mut left) = (gpu.upload(&[PARTICLES as u64])?, gpu.zeros(1)?);
-    let (step, summary) = gpu.record(|step| {
-        step.run(physics::advance(particles.take_mut(&count)).write_to(&mut left))?;
-        step.copy(&left, &mut count)?;
-        step.run(physics::sort_by_cell(particles.take_mut(&count)))?;
-        step.run(physics::summarize(particles.take(&count)))
-    })?;
-    for _ in 0..STEPS {
-        gpu.replay(&step)?;
-    }
-
-    let particles = particles.take(&count).to_vec()?;
-    let Summary { energy, low, high } = summary.get()?.ok_or("no particle is left")?;
-    println!("{} of {PARTICLES} particles are left after {STEPS} steps", particles.len());
-    println!("energy {energy:.3}, bounds {low:.3?} to {high:.3?}");
-
-    for _ in 0..STEPS {
-        expected = expected.into_iter().map(Particle::moved).filter(Particle::is_inside).collect();
-        expected.sort_by_key(Particle::cell);
-    }
-    assert!(particles == expected, "the particles differ");
-    let plain =
-        expected.into_iter().map(Summary::of).reduce(Summary::merge).ok_or("none is left")?;
-    assert_eq!((low, high), (plain.low, plain.high));
-    assert!((energy / plain.energy - 1.0).abs() < 1e-9, "{energy} is not {}", plain.energy);
-    println!("The particles, their order and the summary match plain Rust.");
-    Ok(())
+/// `count` carries the number of particles from one replay to the next.
+pub(crate) fn record_step(
+    gpu: &Stream,
+    particles: &mut Buffer<Particle>,
+    count: &mut Buffer<u64>,
+) -> Result<(Graph, Pending<Option<Summary>>)> {
+    let mut left = gpu.zeros(1)?;
+    gpu.record(|step| {
+        step.run(physics::advance(particles.take_mut(&*count)).write_to(&mut left))?;
+        step.copy(&left, &mut *count)?;
+        step.run(physics::sort_by_cell(particles.take_mut(&*count)))?;
+        step.run(physics::summarize(particles.take(&*count)))
+    })
 }

@@ -5,9 +5,10 @@ use warpfold::kernels::op::Item;
 use warpfold::prelude::*;
 use warpfold::{Job, SliceMut};
 
+use super::mapping::compare;
+use super::{Arrays, Inputs, Place, Queue, Work};
 use crate::data::{Array, Data, Output};
 use crate::sample::Sample;
-use crate::work::{Arrays, Inputs, Place, Queue, Work, compare};
 
 /// One or two outputs, with what the checked call should write to them.
 pub(crate) trait Columns: 'static {

@@ -1,4 +1,4 @@
-//! The files in `bench/results`. The `bench` program writes them, and this crate's own program turns
+//! The files in `bench/results`. The `bench` program writes them, and the `report` program turns
 //! them into the docs' tables and chart.
 
 #![expect(missing_docs, reason = "the fields are the columns in docs/performance.md")]

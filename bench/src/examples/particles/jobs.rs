@@ -1,0 +1,1 @@
+../../../../host/examples/particles/jobs.rs
