@@ -12,12 +12,10 @@ use crate::SOURCE_FILE;
 pub struct Diagnostic {
     /// The error's first line.
     pub message: String,
-    /// The error's code, such as `E0425`.
-    pub code: Option<String>,
     /// The offset, in bytes, of the place in the source that caused it.
     pub offset: Option<usize>,
     /// The whole error, as rustc prints it.
-    pub rendered: String,
+    pub(crate) rendered: String,
 }
 
 /// The errors in the output of `rustc --error-format=json`.
@@ -29,7 +27,6 @@ pub(crate) fn parse(output: &str) -> Vec<Diagnostic> {
         if message["level"] == "error" && !text(&message["message"]).starts_with("aborting due") {
             errors.push(Diagnostic {
                 message: text(&message["message"]),
-                code: message["code"]["code"].as_str().map(str::to_owned),
                 offset: offset(&message),
                 rendered: text(&message["rendered"]),
             });

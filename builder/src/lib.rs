@@ -41,11 +41,12 @@ pub use diagnostic::Diagnostic;
 pub use error::{Error, Result};
 pub use nvvm::Nvvm;
 
-/// The file that a panic in the source given to [`Builder::build`] names as its place.
-pub const SOURCE_FILE: &str = "gpu.rs";
+/// The file that a panic in the source names as its place. The host crate knows this name too.
+const SOURCE_FILE: &str = "gpu.rs";
 
 /// The GPUs that a module is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Arch {
     /// The baseline: Turing and all later GPUs.
     Sm75,
