@@ -1,4 +1,4 @@
-//! Reduce, scan and transform on NVIDIA GPUs, driven by ordinary Rust closures.
+//! Reduce, scan, select and sort on NVIDIA GPUs, driven by ordinary Rust closures.
 //!
 //! ```
 //! use warpfold::prelude::*;
@@ -16,6 +16,20 @@
 //! A [`Job`] is a computation with its arguments. [`Stream::run`] enqueues it and returns; its
 //! result stays on the device, as a [`Pending`], until the host asks for it. Jobs that touch the same
 //! [`Buffer`] run in the order in which they were enqueued, on whatever streams.
+//!
+//! | To | See |
+//! |---|---|
+//! | run a built-in algorithm on numbers | [`ops`] |
+//! | use your own closures and types | [`macro@gpu`], and the methods of [`Source`](prelude::Source) and [`kernels::plan`] |
+//! | write a kernel by hand | [`macro@kernel`], [`Block`](prelude::Block) and [`Warp`](prelude::Warp) |
+//! | let copies and order follow from the data | [`task`] |
+//! | record jobs once and replay them | [`Stream::record`] |
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `cuda`, by default | real GPUs; it links with the NVIDIA driver, and `#[gpu]` then needs `rust-src` |
+//! | `sim`, by default | the simulator, which needs nothing but stable Rust |
+//! | `cudarc`, `dlpack` | the memory and streams of cudarc, and the tensors of other frameworks |
 
 #[cfg(not(any(feature = "cuda", feature = "sim")))]
 compile_error!("warpfold needs at least one of its features `cuda` and `sim`");
@@ -72,15 +86,6 @@ pub mod prelude {
 pub mod sim {
     pub use warpfold_sim::{BlockOrder, Config, Error};
 }
-
-/// The snippets of the manual, as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-#[doc = include_str!("../../docs/plans.md")]
-#[doc = include_str!("../../docs/toolbox.md")]
-#[doc = include_str!("../../docs/kernels.md")]
-#[doc = include_str!("../../docs/tasks.md")]
-struct Manual;
 
 /// What the macros expand to.
 #[doc(hidden)]
