@@ -24,18 +24,23 @@ pub(crate) struct Cargo {
 
 impl Cargo {
     pub(crate) fn new(devices: Devices) -> Result<Self> {
-        let sh = shell()?;
+        let cargo = Self::without_tools(devices)?;
         // Even without `cuda`: the builder's own tests compile for the GPU.
-        sh.set_var("WARPFOLD_RUST_SRC", tools::rust_src()?);
+        cargo.sh.set_var("WARPFOLD_RUST_SRC", tools::rust_src()?);
         if devices != Devices::Simulator {
-            sh.set_var("CUDA_LIBRARY_PATH", tools::cuda_library_path()?);
+            cargo.sh.set_var("CUDA_LIBRARY_PATH", tools::cuda_library_path()?);
         }
+        Ok(cargo)
+    }
+
+    /// For commands that neither link with libcuda nor build PTX.
+    pub(crate) fn without_tools(devices: Devices) -> Result<Self> {
         let features = match devices {
             Devices::Simulator => "sim",
             Devices::Gpu => "cuda",
             Devices::Both => "sim,cuda",
         };
-        Ok(Self { sh, features })
+        Ok(Self { sh: shell()?, features })
     }
 
     /// `cargo SUBCOMMAND` on `packages`, or on the whole workspace if there are none.

@@ -2,6 +2,7 @@
 
 mod build_ptx;
 mod cargo;
+mod install;
 mod pack;
 mod peer;
 mod tasks;
@@ -18,7 +19,7 @@ use clap::Parser;
 enum Command {
     /// Run an example on the GPU, or on the simulator if there is none
     Demo {
-        /// The name of a file in host/examples
+        /// The name of an example in host/examples
         #[arg(default_value = "reduce_scan")]
         example: String,
         /// The GPU to use; it must exist
@@ -41,8 +42,10 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Check formatting, and run clippy for the host and for the GPU
+    /// Check formatting and the API's documentation, and run clippy for the host and for the GPU
     Lint,
+    /// Build and run the README's example outside the checkout, by a git URL and from .crate files
+    CheckInstall,
     /// Rebuild the PTX of the built-in operations
     BuildPtx(build_ptx::Options),
     /// Time warpfold beside CUB and Thrust (`bench --help` lists the filters and modes)
@@ -66,6 +69,7 @@ fn main() -> Result<()> {
         Command::Test { gpu, device } => tasks::test(gpu, device),
         Command::Sanitize { arguments } => tasks::sanitize(&arguments),
         Command::Lint => tasks::lint(),
+        Command::CheckInstall => install::check(),
         Command::BuildPtx(options) => build_ptx::run(&options),
         Command::Bench { arguments } => tasks::bench(&arguments),
         Command::Report => tasks::report(),

@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ValueEnum;
-use warpfold_kernels::SOURCE_HASH;
 
+use crate::build_ptx::bundle::check_hash;
 use crate::cargo::{Cargo, Devices};
-use crate::{peer, shell};
+use crate::{peer, root, shell};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Part {
@@ -25,7 +25,7 @@ impl Part {
         match self {
             Self::Test => ("--test=suite", "test", "tests"),
             Self::Demo => ("--examples", "example", "examples"),
-            Self::Bench => ("--bins", "bin", "bench"),
+            Self::Bench => ("--bin=bench", "bin", "bench"),
         }
     }
 }
@@ -34,8 +34,7 @@ pub(crate) fn run(parts: &[Part]) -> Result<()> {
     let sh = shell()?;
     // The programs would refuse it too, but only on the other machine.
     let bundle = sh.var("WARPFOLD_BUNDLE").unwrap_or_else(|_| "host/ptx".to_owned());
-    let is_fresh = sh.read_file(format!("{bundle}/source-hash"))? == SOURCE_HASH;
-    ensure!(is_fresh, "{bundle} is stale: run `cargo xtask build-ptx`");
+    check_hash(&root().join(bundle))?;
 
     let parts = if parts.is_empty() { Part::value_variants() } else { parts };
     let flags: Vec<_> = parts.iter().map(|part| part.targets().0).collect();

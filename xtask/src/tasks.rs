@@ -45,30 +45,38 @@ pub(crate) fn sanitize(arguments: &[String]) -> Result<()> {
 pub(crate) fn bench(arguments: &[String]) -> Result<()> {
     ensure!(tools::has_driver(), NO_DRIVER);
     let cargo = Cargo::new(Devices::Gpu)?;
-    let run = cargo.command("run", &["warpfold-bench"]).args(["--release", "--"]).args(arguments);
+    let run = cargo.command("run", &["warpfold-bench"]).args(["--release", "--bin=bench", "--"]);
+    let run = run.args(arguments);
     if arguments.iter().any(|argument| argument.trim_start_matches("--mode=") == "tasks") {
         run.env("WARPFOLD_STF", peer::stf_chain()?).run()?;
     } else {
         let [library, _] = peer::build()?;
         run.env("WARPFOLD_PEER", library).run()?;
     }
-    report()
+    Ok(cargo.command("run", &["warpfold-bench"]).args(["--release", "--bin=report"]).run()?)
 }
 
 pub(crate) fn report() -> Result<()> {
-    let sh = shell()?;
-    Ok(cmd!(sh, "cargo run --quiet --package warpfold-report").run()?)
+    let cargo = Cargo::without_tools(Devices::Simulator)?;
+    Ok(cargo.command("run", &["warpfold-bench"]).arg("--bin=report").run()?)
 }
 
 pub(crate) fn lint() -> Result<()> {
     let sh = shell()?;
     cmd!(sh, "cargo fmt --all --check").run()?;
     for devices in [Devices::Simulator, Devices::Both] {
-        Cargo::new(devices)?
+        Cargo::without_tools(devices)?
             .command("clippy", &[])
             .args(["--all-targets", "--", "-Dwarnings"])
             .run()?;
     }
+    // The features are those of docs.rs, which has no CUDA either.
+    Cargo::without_tools(Devices::Both)?
+        .command("doc", &[])
+        .args(["--lib", "--no-deps"])
+        .env("RUSTDOCFLAGS", "-Dwarnings")
+        .run()?;
+
     sh.set_var("RUSTC_BOOTSTRAP", "1");
     // The only way to point `-Zbuild-std` at sources outside the sysroot.
     sh.set_var("__CARGO_TESTS_ONLY_SRC_ROOT", tools::rust_src()?);

@@ -39,7 +39,8 @@ pub(crate) fn rust_src() -> Result<PathBuf> {
 
 /// A value for `CUDA_LIBRARY_PATH`: a directory with `lib64/libcuda.so`, which cust links with.
 pub(crate) fn cuda_library_path() -> Result<PathBuf> {
-    if let Some(path) = env::var_os("CUDA_LIBRARY_PATH") {
+    // `/usr` is the default in .cargo/config.toml, and may have no libcuda.
+    if let Some(path) = env::var_os("CUDA_LIBRARY_PATH").filter(|path| path != "/usr") {
         return Ok(path.into());
     }
     let sh = shell()?;

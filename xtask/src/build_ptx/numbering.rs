@@ -1,0 +1,1 @@
+../../../host/src/backend/cuda/ptx/numbering.rs
