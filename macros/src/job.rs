@@ -129,7 +129,10 @@ impl Job {
     #[cfg(feature = "cuda")]
     pub(crate) fn exports(&self) -> TokenStream {
         let (cfgs, program) = (&self.cfgs, self.program_name());
-        let export = |Kernel { name, arguments }: &Kernel| quote!(#cfgs ::warpfold_kernels::export_kernel!(#name, #program<#(#arguments),*>););
+        let export = |Kernel { name, arguments }: &Kernel| {
+            let program = quote!(#program<#(#arguments),*>);
+            quote!(#cfgs ::warpfold_kernels::export_kernel!(#name, #program);)
+        };
         self.kernels.iter().map(export).collect()
     }
 
