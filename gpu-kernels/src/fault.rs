@@ -86,6 +86,7 @@ pub(crate) fn or_raise<T>(result: Result<T, Fault>) -> T {
 
 /// What a failed job left in its [`Report`].
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum Failure<'a> {
     /// A panic. The texts are UTF-8, but may be cut in the middle of a character.
     Panic {
@@ -104,6 +105,7 @@ const TEXT_BYTES: usize = 208;
 
 /// What one job tells the host, in memory that the host can poll. It starts zeroed.
 #[repr(C, align(64))]
+#[doc(hidden)]
 pub struct Report {
     /// A short result: four bytes in the low half of each word, and non-zero in the high half.
     pub result: [u64; Self::RESULT_WORDS],
@@ -161,6 +163,7 @@ impl Report {
 /// Where the running job reports a failure.
 #[derive(Clone, Copy)]
 #[repr(C)]
+#[doc(hidden)]
 pub struct Alarm {
     /// The job's report.
     pub report: *mut Report,

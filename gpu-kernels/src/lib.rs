@@ -14,8 +14,8 @@
 //! | [`iter`] | lazy sources and sinks |
 //! | [`grid`] | the device-wide algorithms |
 //! | [`plan`] | the methods that end a source in an algorithm |
-//! | [`entry`] | what a kernel does around its plan |
-//! | [`builtin`] | the plans that ship compiled |
+//! | `entry` | what a kernel does around its plan |
+//! | `builtin` | the plans that ship compiled |
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
 #![cfg_attr(
@@ -25,7 +25,9 @@
 
 mod arch;
 pub mod block;
+#[doc(hidden)]
 pub mod builtin;
+#[doc(hidden)]
 pub mod entry;
 pub mod fault;
 pub mod grid;
@@ -50,8 +52,10 @@ pub mod prelude {
 
 /// The folder that holds this crate's manifest.
 #[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
 pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
 
 /// A hash of this crate's source.
 #[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
 pub const SOURCE_HASH: &str = env!("WARPFOLD_SOURCE_HASH");

@@ -41,7 +41,7 @@ impl<T: Item> Storage<T> {
     ///
     /// As for [`new`](Self::new).
     #[inline(always)]
-    pub const unsafe fn roomy(layout: &mut Layout, threads: u32) -> Self {
+    pub(crate) const unsafe fn roomy(layout: &mut Layout, threads: u32) -> Self {
         // SAFETY: the caller's promise.
         let (least, rake) = unsafe { (Self::new(layout, threads), Rake::new(layout, threads)) };
         Self { rake, ..least }

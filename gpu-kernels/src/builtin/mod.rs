@@ -75,6 +75,7 @@ macro_rules! families {
         }
 
         /// Defines the kernels of one of the [`FAMILIES`], in a crate that is compiled to PTX.
+        #[doc(hidden)]
         #[macro_export]
         macro_rules! export_builtins {
             $(($family) => {

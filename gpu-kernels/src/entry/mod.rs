@@ -205,6 +205,7 @@ unsafe fn deliver<P: Program, L: Plan>(launch: Launch, result: L::Output) {
 }
 
 /// Defines the kernel `$name` of a [`Program`], in a crate that is compiled to PTX.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! export_kernel {
     ($name:expr, $program:ty) => {
@@ -223,6 +224,7 @@ macro_rules! export_kernel {
 }
 
 /// Defines the panic handler of a crate whose kernels all come from [`export_kernel`].
+#[doc(hidden)]
 #[macro_export]
 macro_rules! panic_handler {
     () => {

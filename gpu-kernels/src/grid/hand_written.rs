@@ -10,6 +10,7 @@ use crate::op::Item;
 /// A parameter of a `#[kernel]` that its launch provides, and its caller does not pass. A list of
 /// them is nested pairs that end in `()`.
 #[diagnostic::on_unimplemented(message = "`{Self}` is nothing that a launch provides")]
+#[doc(hidden)]
 pub trait Provided {
     /// Takes the shared memory that it needs.
     #[doc(hidden)]

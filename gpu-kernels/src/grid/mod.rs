@@ -25,7 +25,7 @@ pub use self::geometry::{Dimensions, Geometry, Place};
 pub use self::hand_written::Provided;
 pub(crate) use self::histogram::Histogram;
 use self::mailbox::{Mailbox, Ticket};
-pub use self::reduce::Reduce;
+pub(crate) use self::reduce::Reduce;
 pub(crate) use self::run_lengths::RunLengths;
 pub use self::scan::{Scan, ScanInto};
 pub use self::scope::{Alone, Done, Scope, Team, Together, Workspace};
@@ -34,14 +34,14 @@ pub(crate) use self::segmented::{
 };
 pub(crate) use self::select::Select;
 pub use self::sort::Sort;
-pub use self::transform::Transform;
+pub(crate) use self::transform::Transform;
 use crate::block::{Array, Block, Layout};
 use crate::fault::{Alarm, Fault};
 use crate::op::Item;
 
 /// A computation that one kernel carries out. Its type says what the kernel does.
 ///
-/// The host builds a plan to learn its [`Shape`]. Each thread of the kernel builds it again, from
+/// The host builds a plan to learn its shape. Each thread of the kernel builds it again, from
 /// the same arguments, and runs it.
 ///
 /// # Safety
@@ -109,6 +109,7 @@ pub unsafe trait Plan: Sized {
 
 /// What a plan needs whatever its arguments.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Resources {
     /// The threads in each block, or `None` for a hand-written kernel, whose launch says.
     pub threads: Option<u32>,
@@ -124,6 +125,7 @@ pub struct Resources {
 
 /// What a plan needs for its arguments. Nothing in it shrinks as lengths grow.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Shape {
     /// The blocks and threads to launch.
     pub geometry: Geometry,
@@ -140,6 +142,7 @@ pub struct Shape {
 
 /// The launches of a plan's one kernel, which run one after another.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Passes {
     /// Their number.
     pub count: u32,
@@ -193,6 +196,7 @@ impl Resources {
 /// Device memory that the successive jobs of one stream or graph share. It starts zeroed, and
 /// every job leaves it ready for the next, even one that fails.
 #[repr(C, align(256))]
+#[doc(hidden)]
 pub struct Scratch {
     /// Counts launches in its high half, and the running launch's blocks in its low half.
     pub tickets: u64,
@@ -202,6 +206,7 @@ pub struct Scratch {
 }
 
 /// One thread's handle on the running launch.
+#[doc(hidden)]
 pub struct Grid {
     block: Block,
     alarm: Alarm,

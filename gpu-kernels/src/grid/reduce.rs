@@ -28,7 +28,7 @@ const BYTES_IN_FLIGHT: usize = 128;
 const ORDERED_CHUNK_BYTES: usize = 32;
 
 /// The plan of every [reduction](crate::plan::Reductions).
-pub struct Reduce<S, R> {
+pub(crate) struct Reduce<S, R> {
     pub(crate) source: S,
     pub(crate) reducer: R,
 }

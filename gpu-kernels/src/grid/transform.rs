@@ -13,7 +13,7 @@ const BYTES_IN_FLIGHT: usize = 16;
 const FEW_BLOCKS: u32 = 256;
 
 /// The plan of every [element-wise write](crate::plan::Writes).
-pub struct Transform<S, K> {
+pub(crate) struct Transform<S, K> {
     pub(crate) source: S,
     pub(crate) sink: K,
 }

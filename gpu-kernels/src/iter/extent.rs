@@ -4,6 +4,7 @@ use crate::fault::Fault;
 
 /// The length of a source or sink.
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(hidden)]
 pub struct Extent {
     /// The length, or an upper bound on it.
     pub len: u64,
@@ -35,6 +36,7 @@ impl Extent {
 
 /// The memory traffic of one item, from which an algorithm picks its chunks.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Footprint {
     /// The size of the largest element.
     pub widest: usize,
@@ -72,6 +74,7 @@ impl Footprint {
 
 /// The chunks that one thread loads together, evenly spaced.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Rows {
     /// The index of the first row's first item.
     pub first: u64,

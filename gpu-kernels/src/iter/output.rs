@@ -59,7 +59,7 @@ impl<'a, T: Element> InOut<'a, T> {
 }
 
 /// A sink that writes each `Some` and leaves the element as it is for each `None`.
-pub struct Overwrite<'a, T>(pub(crate) Out<'a, T>);
+pub(crate) struct Overwrite<'a, T>(pub(crate) Out<'a, T>);
 
 // SAFETY: reads and writes only the chunk that it is given.
 unsafe impl<T: Element> Sink<Option<T>> for Overwrite<'_, T> {
@@ -94,7 +94,7 @@ unsafe impl<T: Element> Sink<Option<T>> for Overwrite<'_, T> {
 }
 
 /// A sink of `(index, value)` pairs, which writes each value at its index.
-pub struct Scatter<'a, T>(pub(crate) Out<'a, T>);
+pub(crate) struct Scatter<'a, T>(pub(crate) Out<'a, T>);
 
 // SAFETY: indices are checked, and the stores are atomic.
 unsafe impl<I: Integer, T: Element> Sink<Option<(I, T)>> for Scatter<'_, T> {

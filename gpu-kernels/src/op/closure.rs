@@ -4,7 +4,7 @@ use super::{Item, Operator, Reducer, Scanner, merge};
 use crate::fault::Fault;
 
 /// An associative closure as an operator. Unless it `COMMUTES`, its operands keep their order.
-pub struct Closure<F, const COMMUTES: bool = false>(pub F);
+pub(crate) struct Closure<F, const COMMUTES: bool = false>(pub F);
 
 impl<T: Item, F: Fn(T, T) -> T, const COMMUTES: bool> Operator<T> for Closure<F, COMMUTES> {
     type Acc = T;
@@ -68,7 +68,7 @@ impl<T: Item, F: Fn(T, T) -> T> Reducer<T> for Seeded<T, F> {
 }
 
 /// An operator over `Option`s, which passes over each `None`.
-pub struct Optional<O>(pub O);
+pub(crate) struct Optional<O>(pub O);
 
 impl<T: Copy, O: Operator<T>> Operator<Option<T>> for Optional<O> {
     type Acc = Option<O::Acc>;

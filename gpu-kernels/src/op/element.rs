@@ -10,6 +10,7 @@ pub const MAX_ITEM_BYTES: usize = 1280;
 
 /// Stops the build if `T` is larger than [`MAX_ITEM_BYTES`] or has no size.
 #[inline(always)]
+#[doc(hidden)]
 pub const fn check_size<T>() {
     const {
         assert!(
@@ -37,6 +38,7 @@ pub unsafe trait Element: Copy + Send + Sync + 'static {
 
 /// The element whose bytes are all zero.
 #[inline(always)]
+#[doc(hidden)]
 pub const fn zeroed<T: Element>() -> T {
     // SAFETY: `Element` promises that this is a value.
     unsafe { core::mem::zeroed() }

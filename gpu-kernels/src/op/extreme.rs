@@ -11,7 +11,7 @@ use crate::fault::Fault;
 use crate::thread;
 
 /// Which of two items is the more extreme.
-pub trait Order<T> {
+pub(crate) trait Order<T> {
     /// Whether items that tie cannot be told apart.
     const TIES_ARE_IDENTICAL: bool = false;
 
@@ -24,7 +24,7 @@ pub trait Order<T> {
 }
 
 /// The least item by `PartialOrd`, or with `MAX` the greatest. NaN beats every number.
-pub struct Natural<const MAX: bool>;
+pub(crate) struct Natural<const MAX: bool>;
 
 impl<const MAX: bool> Natural<MAX> {
     #[inline(always)]
@@ -59,7 +59,7 @@ impl<T: Item + PartialOrd, const MAX: bool> Order<T> for Natural<MAX> {
 }
 
 /// The least item by a comparator, or with `MAX` the greatest.
-pub struct By<F, const MAX: bool>(pub F);
+pub(crate) struct By<F, const MAX: bool>(pub F);
 
 impl<T, F: Fn(&T, &T) -> Ordering, const MAX: bool> Order<T> for By<F, MAX> {
     #[inline(always)]
@@ -70,7 +70,7 @@ impl<T, F: Fn(&T, &T) -> Ordering, const MAX: bool> Order<T> for By<F, MAX> {
 }
 
 /// Orders `(key, value)` pairs by their keys.
-pub struct ByKey<O>(pub O);
+pub(crate) struct ByKey<O>(pub O);
 
 impl<K, T, O: Order<K>> Order<(K, T)> for ByKey<O> {
     #[inline(always)]
@@ -80,7 +80,7 @@ impl<K, T, O: Order<K>> Order<(K, T)> for ByKey<O> {
 }
 
 /// The most extreme item.
-pub struct Extreme<O>(pub O);
+pub(crate) struct Extreme<O>(pub O);
 
 impl<T: Item, O: Order<T>> Operator<T> for Extreme<O> {
     type Acc = T;
@@ -107,7 +107,7 @@ impl<T: Item, O: Order<T>> Reducer<T> for Extreme<O> {
 }
 
 /// The most extreme of enumerated items.
-pub struct ArgExtreme<O>(pub O);
+pub(crate) struct ArgExtreme<O>(pub O);
 
 impl<O> ArgExtreme<O> {
     /// The offset and the value of the first item that none beats.

@@ -10,14 +10,15 @@ mod radix_key;
 mod sum;
 
 pub(crate) use self::closure::Seeded;
-pub use self::closure::{Closure, Optional};
+pub(crate) use self::closure::{Closure, Optional};
 pub use self::element::{Element, Item, MAX_ITEM_BYTES, Pair, check_size, zeroed};
 pub use self::even_bins::Binned;
-pub use self::extreme::{ArgExtreme, By, ByKey, Extreme, Natural, Order};
+pub(crate) use self::extreme::{ArgExtreme, By, ByKey, Extreme, Natural, Order};
 pub use self::float_math::FloatMath;
 pub use self::number::{Factor, Integer, Number, Summand};
 pub use self::radix_key::RadixKey;
-pub use self::sum::{Count, Product, RunningSum, Sum};
+pub(crate) use self::sum::{Count, Product};
+pub use self::sum::{RunningSum, Sum};
 use crate::arch::unroll;
 use crate::fault::Fault;
 
@@ -28,6 +29,7 @@ use crate::fault::Fault;
 ///
 /// assert_eq!(Sum.fold(Some(1), [200u8, 200, 200]), 601);
 /// ```
+#[doc(hidden)]
 pub trait Operator<T: Copy> {
     /// A partial result.
     type Acc: Item;
@@ -60,6 +62,7 @@ pub trait Operator<T: Copy> {
 }
 
 /// An operator that a reduction can use.
+#[doc(hidden)]
 pub trait Reducer<T: Copy>: Operator<T> {
     /// The result of the reduction.
     type Output: Item;
@@ -69,6 +72,7 @@ pub trait Reducer<T: Copy>: Operator<T> {
 }
 
 /// An operator that a scan can use.
+#[doc(hidden)]
 pub trait Scanner<T: Copy>: Operator<T> {
     /// Whether combining rounds. A thread then sums its own items apart from their prefix, where
     /// small ones would be lost one by one.

@@ -56,7 +56,7 @@ pub trait Integer: Number<Running = Self> + Ord {
     }
 }
 
-/// What [`Sum`](super::Sum) can add up: a number, or an array of numbers field by field.
+/// What `sum` can add up: a number, or an array of numbers field by field.
 pub trait Summand: Element {
     /// Holds the sum of up to 16 items.
     type Short: Element;
@@ -78,7 +78,7 @@ pub trait Summand: Element {
     fn total(long: Self::Long) -> Option<Self::Total>;
 }
 
-/// What [`Product`](super::Product) can multiply: a float, or an integer of up to 64 bits.
+/// What `product` can multiply: a float, or an integer of up to 64 bits.
 pub trait Factor: Summand {
     /// The product of no items.
     const ONE: Self::Long;

@@ -5,6 +5,7 @@ use crate::arch::unroll;
 use crate::fault::Fault;
 
 /// The sum, in accumulators so wide that only the result can overflow.
+#[doc(hidden)]
 pub struct Sum;
 
 impl<T: Summand> Operator<T> for Sum {
@@ -41,6 +42,7 @@ impl<T: Summand> Reducer<T> for Sum {
 
 /// The sum in the items' own width. Integers wrap; an `EXACT` scan fails instead of writing a
 /// wrapped prefix.
+#[doc(hidden)]
 pub struct RunningSum<const EXACT: bool>;
 
 impl<T: Number, const EXACT: bool> Operator<T> for RunningSum<EXACT> {
@@ -83,7 +85,7 @@ impl<T: Number, const EXACT: bool> Scanner<T> for RunningSum<EXACT> {
 }
 
 /// The product, which for integers is exact or an error.
-pub struct Product;
+pub(crate) struct Product;
 
 impl<T: Factor> Operator<T> for Product {
     type Acc = T::Long;
@@ -110,7 +112,7 @@ impl<T: Factor> Reducer<T> for Product {
 }
 
 /// The number of items that are `true`.
-pub struct Count;
+pub(crate) struct Count;
 
 impl Operator<bool> for Count {
     type Acc = u64;

@@ -95,6 +95,7 @@ macro_rules! extremes {
 /// ```
 pub trait Reductions<T: Copy>: Sized {
     /// Reduces with a [`Reducer`], on which all the other methods are built.
+    #[doc(hidden)]
     fn aggregate<R: Reducer<T>>(self, reducer: R) -> impl Plan<Output = R::Output>;
 
     /// Reduces what `f` makes of each item and its index.

@@ -140,7 +140,7 @@ macro_rules! extremes {
 impl<T: Item, S: Source<Item = T>, C: Cuts> Segments<S, C> {
     /// Reduces each segment with a [`Reducer`].
     #[inline(always)]
-    pub fn aggregate<R: Reducer<T>>(
+    fn aggregate<R: Reducer<T>>(
         self,
         reducer: R,
     ) -> Totals<S, C, R, impl Fn(R::Output) -> R::Output> {
