@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 
 use crate::causality::{Causality, Lanes, PointId, Stamp};
-use crate::memory::{Memory, POISON};
+use crate::memory::{Allocation, Memory, POISON};
 use crate::shadow::{Conflict, Kind, Shadow};
 use crate::{Error, Launch, WARP_SIZE, ones};
 
@@ -59,7 +59,7 @@ struct Resident {
 pub(crate) struct Checker<'a> {
     memory: &'a Memory,
     /// The allocations that the launch has touched.
-    regions: Vec<(Range<usize>, Shadow)>,
+    regions: Vec<(&'a Allocation, Shadow)>,
     residents: Vec<Resident>,
     causality: Causality,
     /// The point that a reader of each atomic address can acquire.
@@ -96,20 +96,22 @@ impl<'a> Checker<'a> {
 
     pub(crate) fn global(&mut self, lane: LaneId, access: Access) -> Result<(), Error> {
         access.check_alignment()?;
-        let end = access.at.saturating_add(access.bytes);
-        let holds = |(range, _): &(Range<usize>, _)| range.start <= access.at && end <= range.end;
-        let region = match self.regions.iter().position(holds) {
-            Some(region) => region,
+        let known_region = self.regions.iter().enumerate().find_map(|(region, (allocation, _))| {
+            Some((region, allocation.offsets(access.at, access.bytes)?))
+        });
+        let (region, offsets) = match known_region {
+            Some(found) => found,
             None if access.bytes == 0 => return Ok(()),
             None => self.add_region(access)?,
         };
         let stamp = self.stamp(lane);
-        let (range, shadow) = &mut self.regions[region];
+        let (allocation, shadow) = &mut self.regions[region];
         let known = &self.residents[lane.slot].views[lane.thread].known;
         let is_ordered = |earlier| self.causality.precedes(earlier, known);
-        shadow
-            .access(access.at - range.start..end - range.start, access.kind, stamp, is_ordered)
-            .map_err(|conflict| race(conflict, &format!("an allocation of {} bytes", range.len())))
+        shadow.access(offsets.clone(), access.kind, stamp, is_ordered).map_err(|conflict| {
+            race(conflict, &format!("an allocation of {} bytes", allocation.bytes))
+        })?;
+        allocation.access(offsets, access.kind)
     }
 
     /// Returns the place in the block's shared memory.
@@ -197,12 +199,11 @@ impl<'a> Checker<'a> {
     }
 
     #[cold]
-    fn add_region(&mut self, access: Access) -> Result<usize, Error> {
+    fn add_region(&mut self, access: Access) -> Result<(usize, Range<usize>), Error> {
         let stray = || Error::OutOfBounds(format!("at {:#x}, in no allocation", access.at));
-        let range = self.memory.find(access.at, access.bytes)?.ok_or_else(stray)?;
-        let shadow = Shadow::new(range.len());
-        self.regions.push((range, shadow));
-        Ok(self.regions.len() - 1)
+        let (allocation, offsets) = self.memory.find(access.at, access.bytes)?.ok_or_else(stray)?;
+        self.regions.push((allocation, Shadow::new(allocation.bytes)));
+        Ok((self.regions.len() - 1, offsets))
     }
 
     fn view(&mut self, lane: LaneId) -> &mut View {

@@ -1,6 +1,6 @@
 //! What the simulator reports.
 
-/// A fault in simulated work. Each holds a description that names the blocks, threads and places.
+/// A fault in simulated work. A description names the blocks, threads and places.
 ///
 /// The first one ends the machine, as a fault ends a CUDA context: every later wait returns it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,24 +19,33 @@ pub enum Error {
     /// An access outside live global memory or the block's shared memory.
     #[error("out of bounds: {0}")]
     OutOfBounds(String),
+    /// A read of global memory that no kernel, fill or copy has written.
+    #[error("uninitialized memory: {0}")]
+    Uninitialized(String),
     /// An access at an address that is not a multiple of its alignment.
     #[error("misaligned access: {0}")]
     Misaligned(String),
     /// A launch of a shape that no GPU accepts.
     #[error("invalid launch: {0}")]
     InvalidLaunch(String),
+    /// A panic unwound out of an earlier wait, and took with it whatever pending work points to.
+    #[error("an earlier wait on this simulator panicked")]
+    Interrupted,
 }
 
 impl Error {
     /// Puts `subject` before the description.
     pub(crate) fn about(mut self, subject: impl std::fmt::Display) -> Self {
-        let (Self::Deadlock(text)
+        if let Self::Deadlock(text)
         | Self::DivergentBarrier(text)
         | Self::Race(text)
         | Self::OutOfBounds(text)
+        | Self::Uninitialized(text)
         | Self::Misaligned(text)
-        | Self::InvalidLaunch(text)) = &mut self;
-        *text = format!("{subject} {text}");
+        | Self::InvalidLaunch(text) = &mut self
+        {
+            *text = format!("{subject} {text}");
+        }
         self
     }
 }

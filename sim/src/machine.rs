@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use fastrand::Rng;
 
 use crate::memory::Memory;
+use crate::shadow::Kind;
 use crate::{Config, Error, Launch, Work, grid};
 
 /// A stream of one [`Machine`].
@@ -58,18 +59,26 @@ impl Machine {
         Self { config, rng, memory: Memory::default(), streams: Vec::new(), fault: None }
     }
 
-    /// Allocates poisoned memory, aligned to 256 bytes, or returns `None` if there is no room.
-    ///
-    /// As in a stream-ordered pool, memory stops counting towards the limit once its
-    /// [`Work::Free`] is enqueued.
+    /// Allocates poisoned memory, aligned to 256 bytes, or returns `None` if there is no room. Work can
+    /// read only the bytes that work has written.
     pub fn allocate(&mut self, bytes: usize) -> Option<NonNull<u8>> {
-        if let Some(limit) = self.config.memory_limit {
-            let used = self.memory.live_bytes().saturating_sub(self.bytes_being_freed());
-            if used.checked_add(bytes)? > limit {
-                return None;
-            }
+        if let Some(limit) = self.config.memory_limit
+            && self.used_bytes().checked_add(bytes)? > limit
+        {
+            return None;
         }
         self.memory.allocate(bytes)
+    }
+
+    /// The memory that counts towards the limit. As in a stream-ordered pool, an allocation stops
+    /// counting once its [`Work::Free`] is enqueued.
+    pub fn used_bytes(&self) -> usize {
+        self.memory.live_bytes().saturating_sub(self.bytes_being_freed())
+    }
+
+    /// The fault that has ended the machine, if one has.
+    pub fn check(&self) -> Result<(), Error> {
+        self.fault.clone().map_or(Ok(()), Err)
     }
 
     /// Adds a stream.
@@ -105,9 +114,11 @@ impl Machine {
     /// gets there in the end.
     pub fn query(&mut self, event: Event) -> Result<bool, Error> {
         if self.fault.is_none() && !self.is_reached(event) {
+            // This one stays if the step unwinds.
+            self.fault = Some(Error::Interrupted);
             self.fault = self.step().err();
         }
-        self.fault.clone().map_or(Ok(self.is_reached(event)), Err)
+        self.check().map(|()| self.is_reached(event))
     }
 
     /// Runs the streams, in a seeded interleaving, until `event` is reached.
@@ -158,22 +169,24 @@ impl Machine {
     }
 
     fn execute(&mut self, work: Work) -> Result<(), Error> {
-        let check = |what: &str, at: *const u8, bytes: usize| {
-            let found = self.memory.find(at.addr(), bytes);
-            found.map_err(|error| error.about(format_args!("{what} {bytes} bytes")))
+        let check = |what: &str, kind, at: *const u8, bytes: usize| {
+            let checked = self.memory.find(at.addr(), bytes).and_then(|found| {
+                found.map_or(Ok(()), |(allocation, offsets)| allocation.access(offsets, kind))
+            });
+            checked.map_err(|error| error.about(format_args!("{what} {bytes} bytes")))
         };
         match work {
             Work::Launch(launch) => grid::run(&launch, &self.config, &self.memory, &mut self.rng)?,
             Work::Free(start) => self.memory.free(start)?,
             Work::Fill { bytes: 0, .. } | Work::Copy { bytes: 0, .. } => {}
             Work::Fill { to, byte, bytes } => {
-                check("a fill writes", to, bytes)?;
+                check("a fill writes", Kind::Write, to, bytes)?;
                 // SAFETY: checked above if it is the machine's, else promised to `enqueue`.
                 unsafe { to.write_bytes(byte, bytes) }
             }
             Work::Copy { from, to, bytes } => {
-                check("a copy reads", from, bytes)?;
-                check("a copy writes", to, bytes)?;
+                check("a copy reads", Kind::Read, from, bytes)?;
+                check("a copy writes", Kind::Write, to, bytes)?;
                 // SAFETY: as for a fill.
                 unsafe { from.copy_to(to, bytes) }
             }

@@ -1,11 +1,13 @@
 //! Global memory: host allocations that are poisoned when fresh and when freed.
 
 use std::alloc::{self, Layout};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::ptr::NonNull;
 
 use crate::Error;
+use crate::shadow::Kind;
 
 /// The byte that fills fresh and freed memory. Repeated, it is huge or NaN in every number type.
 pub const POISON: u8 = 0x7f;
@@ -15,10 +17,12 @@ const ALIGNMENT: usize = 256;
 /// Up to this much freed memory is held back, so that a stale pointer finds no new allocation.
 const QUARANTINE_BYTES: usize = 64 << 20;
 
-struct Allocation {
+pub(crate) struct Allocation {
     start: NonNull<u8>,
-    bytes: usize,
+    pub(crate) bytes: usize,
     freed: bool,
+    /// Whether each byte has been written. Empty once one write has covered them all.
+    written: RefCell<Vec<bool>>,
 }
 
 // SAFETY: it owns its memory, as a `Box` does.
@@ -33,9 +37,36 @@ impl Allocation {
     fn new(bytes: usize) -> Option<Self> {
         // SAFETY: the padding makes the size non-zero.
         let start = NonNull::new(unsafe { alloc::alloc(Self::layout(bytes)?) })?;
-        let mut allocation = Self { start, bytes, freed: false };
+        let mut allocation =
+            Self { start, bytes, freed: false, written: vec![false; bytes].into() };
         allocation.poison();
         Some(allocation)
+    }
+
+    /// Where some bytes are in the allocation, if it holds them all.
+    #[inline]
+    pub(crate) fn offsets(&self, address: usize, bytes: usize) -> Option<Range<usize>> {
+        let first = address.checked_sub(self.start.addr().get())?;
+        Some(first..first.checked_add(bytes).filter(|&end| end <= self.bytes)?)
+    }
+
+    /// Notes a write, or checks that a read follows one.
+    #[inline]
+    pub(crate) fn access(&self, offsets: Range<usize>, kind: Kind) -> Result<(), Error> {
+        let mut written = self.written.borrow_mut();
+        match kind {
+            _ if written.is_empty() => {}
+            Kind::Write | Kind::AtomicWrite if offsets.len() == self.bytes => *written = Vec::new(),
+            Kind::Write | Kind::AtomicWrite => written[offsets].fill(true),
+            Kind::Read | Kind::AtomicRead => {
+                if let Some(offset) = offsets.into_iter().find(|&offset| !written[offset]) {
+                    let text =
+                        format!("at offset {offset} of an allocation of {} bytes", self.bytes);
+                    return Err(Error::Uninitialized(text));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn poison(&mut self) {
@@ -87,6 +118,7 @@ impl Memory {
             return Err(Error::OutOfBounds(format!("a free of {start:p}, which is not allocated")));
         };
         allocation.freed = true;
+        allocation.written.take();
         allocation.poison();
         self.live_bytes -= allocation.bytes;
         self.quarantined_bytes += allocation.footprint();
@@ -98,9 +130,13 @@ impl Memory {
         Ok(())
     }
 
-    /// The live allocation that holds all of an access, or `None` if the access starts in memory
-    /// that is not the machine's.
-    pub(crate) fn find(&self, address: usize, bytes: usize) -> Result<Option<Range<usize>>, Error> {
+    /// The live allocation that holds all of an access, with the offsets there, or `None` if the access
+    /// starts in memory that is not the machine's.
+    pub(crate) fn find(
+        &self,
+        address: usize,
+        bytes: usize,
+    ) -> Result<Option<(&Allocation, Range<usize>)>, Error> {
         let Some((&start, allocation)) = self.allocations.range(..=address).next_back() else {
             return Ok(None);
         };
@@ -113,6 +149,6 @@ impl Memory {
             let text = format!("at offset {offset} of {state} allocation of {size} bytes");
             return Err(Error::OutOfBounds(text));
         }
-        Ok(Some(start..start + size))
+        Ok(Some((allocation, offset..offset + bytes)))
     }
 }

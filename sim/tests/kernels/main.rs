@@ -9,7 +9,7 @@ mod streams;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use warpfold_sim::{Config, Error, Launch, Machine, lane};
+use warpfold_sim::{Config, Error, Launch, Machine, Work, lane};
 
 const FULL: u32 = u32::MAX;
 const SEEDS: u64 = 16;
@@ -22,10 +22,14 @@ struct Global(usize);
 
 impl Global {
     fn zeroed(machine: &mut Machine) -> Self {
-        let start = machine.allocate(4 * WORDS).unwrap();
-        // SAFETY: the range was just allocated.
-        unsafe { start.write_bytes(0, 4 * WORDS) };
-        Self(start.as_ptr() as usize)
+        let memory = Self::fresh(machine);
+        enqueue_all(machine, [Work::Fill { to: memory.word(0), byte: 0, bytes: 4 * WORDS }])
+            .unwrap();
+        memory
+    }
+
+    fn fresh(machine: &mut Machine) -> Self {
+        Self(machine.allocate(4 * WORDS).unwrap().as_ptr() as usize)
     }
 
     fn word(self, index: u32) -> *mut u8 {
@@ -75,6 +79,14 @@ impl Global {
             lane::pause();
         }
     }
+}
+
+fn enqueue_all(machine: &mut Machine, steps: impl IntoIterator<Item = Work>) -> Result<(), Error> {
+    let stream = machine.create_stream();
+    // SAFETY: the tests name only the machine's memory.
+    steps.into_iter().for_each(|work| unsafe { machine.enqueue(stream, work) });
+    let done = machine.record(stream);
+    machine.synchronize(done)
 }
 
 fn read_shared(index: u32) -> u32 {

@@ -2,18 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::ptr::NonNull;
+use std::sync::atomic::Ordering::Relaxed;
 
 use warpfold_sim::{Config, Error, Machine, POISON, Work};
 
-use crate::{Global, SEEDS, launch, seeded};
-
-fn enqueue_all(machine: &mut Machine, steps: impl IntoIterator<Item = Work>) -> Result<(), Error> {
-    let stream = machine.create_stream();
-    // SAFETY: the tests name only the machine's memory.
-    steps.into_iter().for_each(|work| unsafe { machine.enqueue(stream, work) });
-    let done = machine.record(stream);
-    machine.synchronize(done)
-}
+use crate::{Global, SEEDS, enqueue_all, launch, seeded};
 
 fn fill(memory: Global, byte: u8) -> Work {
     Work::Fill { to: memory.word(0), byte, bytes: 1 }
@@ -62,13 +55,44 @@ fn only_an_event_orders_two_streams() {
 #[test]
 fn fresh_and_freed_memory_is_poisoned() {
     let mut machine = Machine::new(Config::default());
-    let memory = Global(machine.allocate(4 * crate::WORDS).unwrap().as_ptr() as usize);
+    let memory = Global::fresh(&mut machine);
     let poisoned = [u32::from_ne_bytes([POISON; 4]); crate::WORDS];
     assert!(memory.0.is_multiple_of(256));
     assert_eq!(memory.to_vec(), poisoned);
     enqueue_all(&mut machine, [fill(memory, 1), free(memory)]).unwrap();
     // The allocation is still in quarantine.
     assert_eq!(memory.to_vec(), poisoned);
+}
+
+#[test]
+fn only_written_bytes_can_be_read() {
+    let readers: [fn(Global) -> Work; 3] = [
+        |memory| Work::Launch(launch(1, 1, memory, |memory: Global| _ = memory.read(0))),
+        |memory| Work::Launch(launch(1, 1, memory, |it: Global| _ = it.increment(0, Relaxed))),
+        |memory| Work::Copy { from: memory.word(0), to: memory.word(1), bytes: 4 },
+    ];
+    for reader in readers {
+        let mut machine = Machine::new(Config::default());
+        let [whole, part] = [(); 2].map(|()| Global::fresh(&mut machine));
+        let rest = launch(1, 1, whole, |memory: Global| memory.write_bytes(1, &[0; 3], 1));
+        enqueue_all(&mut machine, [fill(whole, 0), Work::Launch(rest), reader(whole)]).unwrap();
+        let error = enqueue_all(&mut machine, [fill(part, 0), reader(part)]).unwrap_err();
+        assert!(
+            matches!(&error, Error::Uninitialized(text) if text.contains("offset 1 ")),
+            "{error}"
+        );
+    }
+}
+
+/// The unwinding may have freed host memory that the pending work names.
+#[test]
+fn nothing_runs_after_a_wait_has_panicked() {
+    let mut machine = Machine::new(Config::default());
+    let memory = Global::zeroed(&mut machine);
+    let steps = [Work::Launch(launch(1, 1, memory, |_| panic!("on purpose"))), fill(memory, 1)];
+    warpfold_sim::catch_panic(|| enqueue_all(&mut machine, steps)).unwrap_err();
+    assert_eq!(enqueue_all(&mut machine, vec![fill(memory, 2); 20]), Err(Error::Interrupted));
+    assert_eq!(memory.to_vec()[0], 0);
 }
 
 #[test]
