@@ -39,13 +39,11 @@ impl<T: Element> Buffer<T> {
         stream: usize,
         len: usize,
     ) -> Result<Self> {
-        check_size::<T>();
-        // Kernels count on an alignment of 256 bytes at most, as allocations have.
-        const { assert!(align_of::<T>() <= 256, "warpfold takes elements aligned to at most 256 bytes") }
         let bytes = len as u128 * size_of::<T>() as u128;
         let size = isize::try_from(bytes).map_err(|_| Error::OutOfMemory { bytes })?;
         let allocation = Allocation::new(context, stream, size as usize)?;
-        Ok(Self { allocation, len, elements: PhantomData })
+        // SAFETY: the allocation is new, and the caller fills it.
+        Ok(unsafe { Self::from_allocation(allocation, len) })
     }
 
     /// # Safety
@@ -53,6 +51,8 @@ impl<T: Element> Buffer<T> {
     /// The allocation holds `len` elements, and nothing else owns them.
     pub(crate) unsafe fn from_allocation(allocation: Allocation, len: usize) -> Self {
         check_size::<T>();
+        // Allocations and the host's copies in tasks are aligned to no more.
+        const { assert!(align_of::<T>() <= 256, "warpfold takes elements aligned to at most 256 bytes") }
         Self { allocation, len, elements: PhantomData }
     }
 

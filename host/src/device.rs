@@ -41,6 +41,7 @@ impl Device {
     }
 
     /// Opens a GPU with the kernels for the oldest GPUs, to test those on a newer one.
+    #[doc(hidden)]
     pub fn with_baseline_kernels(ordinal: usize) -> Result<Self> {
         Self::on(backend::cuda::Cuda::open(ordinal, true)?)
     }

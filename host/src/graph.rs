@@ -7,7 +7,7 @@ use warpfold_kernels::op::{Element, Item};
 
 use crate::backend::{Replay, Step};
 use crate::context::Context;
-use crate::ledger::{Access, JobRecord, Mode, ReadyJob, Room, Scratch};
+use crate::ledger::{Access, JobRecord, Mode, ReadyJob, ResultType, Room, Scratch};
 use crate::{Error, Job, Pending, Result, Slice, SliceMut, Stream};
 
 /// A sequence of jobs that [`Stream::replay`] enqueues as one CUDA graph.
@@ -112,12 +112,12 @@ impl Recording {
     }
 
     pub(crate) fn add_job<O: Item>(&mut self, job: &ReadyJob) -> Result<Pending<O>> {
-        let result = self.add_result_and_job(size_of::<O::Wire>(), job.clone())?;
+        let result = self.add_result_and_job(ResultType::of::<O>(), job.clone())?;
         Ok(Pending::new(&self.holds.context, &result))
     }
 
-    fn add_result_and_job(&mut self, bytes: usize, mut job: ReadyJob) -> Result<Access> {
-        let result = self.holds.context.ledger().take_result(self.stream.index(), bytes)?;
+    fn add_result_and_job(&mut self, result: ResultType, mut job: ReadyJob) -> Result<Access> {
+        let result = self.holds.context.ledger().take_result(self.stream.index(), result)?;
         self.holds.context.ledger().spoil(&result, Error::NotReplayed);
         job.accesses.push(result.clone());
         self.holds.add(&job.accesses);
@@ -142,7 +142,7 @@ impl Recording {
         });
         let mut ledger = stream.context().ledger();
         let scratch = ledger.new_scratch(stream.index(), rooms.fold(Room::default(), Room::or))?;
-        holds.accesses.push(Access { region: scratch.region, addresses: 0..0, mode: Mode::Write });
+        holds.accesses.push(scratch.access());
 
         let mut steps = Vec::with_capacity(work.len());
         for (work, (record, _)) in work.into_iter().zip(&mut holds.work) {

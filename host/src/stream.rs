@@ -10,7 +10,7 @@ use crate::backend::{RawStream, Step};
 use crate::context::Context;
 use crate::error::check_lengths;
 use crate::foreign::Borrowed;
-use crate::ledger::{Access, Mode, ReadyJob};
+use crate::ledger::{Access, Mode, ReadyJob, ResultType};
 use crate::{Buffer, Error, Job, Pending, Result, Slice, SliceMut};
 
 /// A queue of work on a [`Device`](crate::Device), which runs in order. Clones share the queue.
@@ -85,7 +85,7 @@ impl Stream {
 
     pub(crate) fn launch<O: Item>(&self, job: &mut ReadyJob) -> Result<Pending<O>> {
         let mut ledger = self.context().ledger();
-        let result = ledger.take_result(self.index(), size_of::<O::Wire>())?;
+        let result = ledger.take_result(self.index(), ResultType::of::<O>())?;
         job.accesses.push(result.clone());
         let launched = ledger.launch(self.index(), job);
         drop(ledger);
@@ -137,8 +137,15 @@ impl Stream {
         let buffer = unsafe { Buffer::unfilled(context, self.index(), len) }?;
         let all = buffer.slice(..);
         let step = Step::Zero { address: all.as_device_ptr(), bytes: all.bytes() };
-        // SAFETY: the buffer is new.
-        unsafe { self.submit(step, &[all.access(Mode::Write)]) }?;
+        let accesses = [all.access(Mode::Write)];
+        // SAFETY: the buffer is new, and was allocated on the stream that the ledger keeps for this one.
+        unsafe {
+            if self.capture()?.is_some() {
+                // It can be read before the graph has run.
+                context.backend.perform(context.ledger().raw(self.index()), &step)?;
+            }
+            self.submit(step, &accesses)?;
+        }
         Ok(buffer)
     }
 

@@ -87,6 +87,9 @@ pub(crate) trait Backend: Send + Sync {
     /// Memory that kernels and the host share, for as long as the back end lasts.
     fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<u8>>;
 
+    /// The memory that has been allocated and not freed.
+    fn used_bytes(&self) -> Result<u64>;
+
     unsafe fn free(&self, stream: RawStream, address: u64) -> Result<()>;
 
     unsafe fn zero(&self, stream: RawStream, address: u64, bytes: usize) -> Result<()>;

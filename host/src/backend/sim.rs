@@ -24,8 +24,11 @@ impl Simulator {
         Self(Arc::new(Mutex::new(state)))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// As a dead context does, a machine that has ended refuses every call.
+    fn state(&self) -> Result<MutexGuard<'_, State>> {
+        let state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        state.machine.check()?;
+        Ok(state)
     }
 
     /// # Safety
@@ -33,7 +36,7 @@ impl Simulator {
     /// As for the methods of [`Backend`].
     unsafe fn enqueue(&self, stream: RawStream, work: Work) -> Result<()> {
         // SAFETY: the caller's promise. Plans own nothing that must be dropped.
-        unsafe { self.state().machine.enqueue(stream.0.into(), work) };
+        unsafe { self.state()?.machine.enqueue(stream.0.into(), work) };
         Ok(())
     }
 }
@@ -48,7 +51,7 @@ impl Backend for Simulator {
     }
 
     fn create_stream(&self) -> Result<RawStream> {
-        Ok(RawStream(self.state().machine.create_stream().into()))
+        Ok(RawStream(self.state()?.machine.create_stream().into()))
     }
 
     fn allocate(&self, _: RawStream, bytes: usize) -> Result<u64> {
@@ -56,7 +59,11 @@ impl Backend for Simulator {
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<u8>> {
-        self.state().machine.allocate(bytes).ok_or(Error::OutOfMemory { bytes: bytes as u128 })
+        self.state()?.machine.allocate(bytes).ok_or(Error::OutOfMemory { bytes: bytes as u128 })
+    }
+
+    fn used_bytes(&self) -> Result<u64> {
+        Ok(self.state()?.machine.used_bytes() as u64)
     }
 
     unsafe fn free(&self, stream: RawStream, address: u64) -> Result<()> {
@@ -101,7 +108,7 @@ impl Backend for Simulator {
     }
 
     fn order(&self, first: RawStream, then: RawStream) -> Result<()> {
-        let machine = &mut self.state().machine;
+        let machine = &mut self.state()?.machine;
         let event = machine.record(first.0.into());
         machine.wait(then.0.into(), event);
         Ok(())
@@ -109,7 +116,7 @@ impl Backend for Simulator {
 
     // Nothing runs unless someone waits, so this does, as a driver does when its queue is full.
     fn renew_checkpoint(&self, stream: RawStream) -> Result<bool> {
-        let State { machine, checkpoints } = &mut *self.state();
+        let State { machine, checkpoints } = &mut *self.state()?;
         if let Some(previous) = checkpoints.insert(stream.0, machine.record(stream.0.into())) {
             machine.synchronize(previous)?;
         }
@@ -117,7 +124,7 @@ impl Backend for Simulator {
     }
 
     fn synchronize(&self, stream: RawStream) -> Result<()> {
-        let machine = &mut self.state().machine;
+        let machine = &mut self.state()?.machine;
         let end = machine.record(stream.0.into());
         Ok(machine.synchronize(end)?)
     }

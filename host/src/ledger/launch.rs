@@ -1,17 +1,13 @@
-//! What a launch needs besides its arguments: a report, and room for its result.
+//! What a launch needs besides its arguments: a report, and scratch.
 
 use std::sync::Arc;
 
 use warpfold_kernels::entry::Launch;
-use warpfold_kernels::op::MAX_ITEM_BYTES;
 
 use super::report::ReportSlot;
-use super::{Access, Ledger, Mode, ReadyJob, Room, Scratch};
+use super::{Ledger, ReadyJob, Room, Scratch};
 use crate::code::Origin;
 use crate::{Error, Result};
-
-/// Results of up to this size share one list of spare regions; larger ones share another.
-const SMALL_RESULT_BYTES: usize = 64;
 
 /// What an error calls a task.
 #[derive(Clone, Copy)]
@@ -57,24 +53,6 @@ impl JobRecord {
 }
 
 impl Ledger {
-    /// A region for a result of `bytes` bytes, with one holder, and the access that writes it.
-    #[inline]
-    pub(crate) fn take_result(&mut self, stream: usize, bytes: usize) -> Result<Access> {
-        assert!(bytes <= MAX_ITEM_BYTES, "results are checked against the largest item");
-        let class = usize::from(bytes > SMALL_RESULT_BYTES);
-        let region = match self.timelines[stream].spare_results[class].pop() {
-            Some(region) => {
-                self.hold(region);
-                region
-            }
-            None => self.allocate(stream, [SMALL_RESULT_BYTES, MAX_ITEM_BYTES][class])?,
-        };
-        self.regions[region].size_class = Some(class);
-        let address = self.address(region);
-        // A result of no size still carries its job's failure.
-        Ok(Access { region, addresses: address..address + bytes.max(1) as u64, mode: Mode::Write })
-    }
-
     /// Forgets the failures of a graph's earlier replays, all of which have finished.
     pub(crate) fn reset_graph<'a>(
         &mut self,
@@ -97,7 +75,9 @@ impl Ledger {
     ) -> Result<JobRecord> {
         let ReadyJob { dispatch, accesses, result_parts, task, .. } = job;
         let result = accesses.last().expect("every job has a result");
-        let report = self.reports.take(&*self.backend)?;
+        let report = self.reports.take(|bytes| {
+            self.quota.spend(bytes).and_then(|()| self.backend.allocate_pinned(bytes))
+        })?;
         dispatch.set_launch(Launch {
             fingerprint: dispatch.blueprint.fingerprint,
             report: report.as_ptr(),
@@ -127,16 +107,20 @@ impl Ledger {
     pub(crate) fn launch(&mut self, stream: usize, job: &mut ReadyJob) -> Result<()> {
         self.order(stream, &job.accesses)?;
         let scratch = match job.scratch {
-            Some(callers) => callers,
+            Some(callers) => {
+                // A step of its own, which the ledger knows of even if the launch is refused.
+                self.submit(stream, &[callers.access()], |backend, raw| {
+                    // SAFETY: the job may write these bytes.
+                    unsafe { backend.perform(raw, &callers.clearing()) }
+                })?;
+                callers
+            }
             None => self.stream_scratch(stream, Room::for_job(&job.dispatch))?,
         };
         job.task = job.task.or(self.timelines[stream].task);
         let record = self.prepare(job, scratch, false)?;
         // SAFETY: a job lists all that it touches, and the stream now waits for all that conflicts.
         let launched = self.enqueue(stream, |backend, raw| unsafe {
-            if let Some(callers) = job.scratch {
-                backend.perform(raw, &callers.clearing())?;
-            }
             job.dispatch.each_pass(|pass| backend.launch(raw, pass, true))
         });
         if let Err(error) = launched {

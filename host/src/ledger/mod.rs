@@ -8,9 +8,11 @@ mod foreign;
 mod history;
 mod launch;
 mod outcome;
+mod probes;
 mod ready;
 mod region;
 mod report;
+mod results;
 mod scratch;
 
 use std::collections::{HashMap, VecDeque};
@@ -23,10 +25,13 @@ use smallvec::SmallVec;
 use self::foreign::{Capture, Detour};
 pub(crate) use self::launch::{JobRecord, TaskName};
 pub(crate) use self::outcome::Poll;
+use self::probes::Quota;
 pub(crate) use self::ready::{BoxedJob, ReadyJob};
 use self::region::{Region, Tenure};
 use self::report::ReportPool;
 pub(crate) use self::report::Reported;
+pub(crate) use self::results::ResultType;
+use self::results::Spares;
 pub(crate) use self::scratch::{Room, Scratch};
 use crate::backend::{Backend, RawStream};
 use crate::{Error, Result};
@@ -84,8 +89,7 @@ struct Timeline {
     /// The first failure since the last `synchronize`.
     failure: Option<Arc<Error>>,
     scratch: Option<Scratch>,
-    /// Regions for results, small and large, that no one holds.
-    spare_results: [Vec<usize>; 2],
+    spare_results: Vec<Spares>,
     /// Whether no `Stream` holds it.
     idle: bool,
 }
@@ -97,6 +101,7 @@ pub(crate) struct Ledger {
     reports: ReportPool,
     /// The graphs of other libraries that hold work, by the number of their capture.
     captures: HashMap<u64, Capture>,
+    quota: Quota,
 }
 
 impl Ledger {
@@ -107,6 +112,7 @@ impl Ledger {
             regions: Slab::new(),
             reports: ReportPool::default(),
             captures: HashMap::new(),
+            quota: Quota::default(),
         }
     }
 
@@ -133,7 +139,7 @@ impl Ledger {
             entries: VecDeque::new(),
             failure: None,
             scratch: None,
-            spare_results: Default::default(),
+            spare_results: Vec::new(),
             idle: false,
         });
         Ok(self.timelines.len() - 1)
@@ -284,6 +290,8 @@ impl Timeline {
 
 impl Drop for Ledger {
     fn drop(&mut self) {
+        // No one is left to ask for their outcomes, and settling one would look for its result.
+        self.timelines.iter_mut().for_each(|timeline| timeline.entries.clear());
         while let Some((region, _)) = self.regions.iter().next() {
             self.free(region);
         }

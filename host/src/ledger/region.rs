@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::history::History;
+use super::results::Shelf;
 use super::{Access, Ledger, Mark, Mode, Reported};
 use crate::{Error, Result};
 
@@ -35,8 +36,8 @@ pub(super) struct Region {
     pub(super) history: History,
     /// The contents, if a job has reported them to the host.
     pub(super) reported: Option<Reported>,
-    /// For a result's region, which list of spares it returns to.
-    pub(super) size_class: Option<usize>,
+    /// A result's region is kept for another, and not freed.
+    pub(super) shelf: Option<Shelf>,
 }
 
 impl Region {
@@ -65,10 +66,25 @@ impl Region {
 impl Ledger {
     /// A new region, with one holder.
     pub(crate) fn allocate(&mut self, stream: usize, bytes: usize) -> Result<usize> {
-        // An empty buffer too gets an address that is aligned and not null.
+        self.quota.spend(bytes)?;
         let raw = self.raw_for_setup(stream);
+        // An empty buffer too gets an address that is aligned and not null.
         let address = self.backend.allocate(raw, bytes.max(1))?;
         Ok(self.insert(stream, address, Tenure::Own))
+    }
+
+    /// As [`allocate`](Self::allocate), with the first `zeroed` bytes, at least one, cleared.
+    #[cold]
+    pub(super) fn allocate_zeroed(
+        &mut self,
+        stream: usize,
+        bytes: usize,
+        zeroed: usize,
+    ) -> Result<usize> {
+        let region = self.allocate(stream, bytes)?;
+        // SAFETY: the region is new on this stream.
+        let cleared = unsafe { self.backend.zero(self.raw(stream), self.address(region), zeroed) };
+        cleared.map(|()| region).inspect_err(|_| _ = self.free(region))
     }
 
     /// Notes memory that is ready after the stream's present work.
@@ -83,7 +99,7 @@ impl Ledger {
             reads: SmallVec::new(),
             history: History::default(),
             reported: None,
-            size_class: None,
+            shelf: None,
         })
     }
 
@@ -104,10 +120,10 @@ impl Ledger {
 
     /// The owner of borrowed memory is returned, since dropping it runs foreign code.
     pub(crate) fn release(&mut self, region: usize) -> Option<Parting> {
-        let Region { holders, size_class, last_write, .. } = &mut self.regions[region];
+        let Region { holders, shelf, .. } = &mut self.regions[region];
         *holders -= 1;
-        match (*holders, *size_class) {
-            (0, Some(class)) => self.timelines[last_write.stream].spare_results[class].push(region),
+        match (*holders, *shelf) {
+            (0, Some(shelf)) => self.shelve(region, shelf),
             (0, None) => return self.free(region),
             _ => {}
         }

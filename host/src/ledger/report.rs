@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use warpfold_kernels::fault::{Failure, Report};
 use warpfold_kernels::op::Element;
 
-use crate::backend::Backend;
 use crate::code::Origin;
 use crate::{Error, Result};
 
@@ -111,30 +110,32 @@ pub(super) struct ReportPool {
 }
 
 impl ReportPool {
-    /// A cleared report.
+    /// A cleared report. If none is free, `pin` gives the memory for more.
     #[inline]
-    pub(super) fn take(&mut self, backend: &dyn Backend) -> Result<Arc<ReportSlot>> {
+    pub(super) fn take(
+        &mut self,
+        pin: impl FnOnce(usize) -> Result<NonNull<u8>>,
+    ) -> Result<Arc<ReportSlot>> {
+        if self.free.is_empty() {
+            self.grow(pin)?;
+        }
         if self.cleared == 0 {
-            self.clear_some(backend)?;
+            self.clear_some();
         }
         self.cleared -= 1;
         Ok(self.free.pop_front().expect("a report is cleared").0)
     }
 
-    fn clear_some(&mut self, backend: &dyn Backend) -> Result<()> {
-        if self.free.is_empty() {
-            self.grow(backend)?;
-        }
+    fn clear_some(&mut self) {
         self.cleared = self.free.len().min(CLEARED_AT_ONCE);
         self.free.range(..self.cleared).for_each(|(slot, words)| slot.clear(*words));
-        Ok(())
     }
 
     #[cold]
-    fn grow(&mut self, backend: &dyn Backend) -> Result<()> {
+    fn grow(&mut self, pin: impl FnOnce(usize) -> Result<NonNull<u8>>) -> Result<()> {
         // Pinning is slow, so the pool grows in few steps.
         let count = (self.total * 7).clamp(64, 8192);
-        let first = backend.allocate_pinned(count * size_of::<Report>())?.cast::<Report>();
+        let first = pin(count * size_of::<Report>())?.cast::<Report>();
         // SAFETY: inside the allocation, which is aligned to more than a report is.
         unsafe {
             first.write_bytes(0, count);

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use warpfold_kernels::grid;
 
-use super::{Access, Ledger};
+use super::{Access, Ledger, Mode};
 use crate::backend::{Dispatch, Step};
 use crate::{Error, Result};
 
@@ -52,7 +52,7 @@ impl Room {
 /// The scratch of one stream or graph, or the caller's for one job.
 #[derive(Clone, Copy)]
 pub(crate) struct Scratch {
-    pub(crate) region: usize,
+    region: usize,
     pub(super) address: u64,
     pub(super) room: Room,
     /// Whether the abort flag may name a report that has since gone to another job.
@@ -75,6 +75,11 @@ impl Scratch {
         self.room.or(room) == self.room
     }
 
+    /// Orders work that uses the scratch. No failure passes through it.
+    pub(crate) fn access(self) -> Access {
+        Access { region: self.region, addresses: 0..0, mode: Mode::Write }
+    }
+
     /// The step that makes it ready, whatever it holds.
     pub(crate) fn clearing(self) -> Step {
         Step::Zero { address: self.address, bytes: self.room.cleared_bytes() }
@@ -84,11 +89,8 @@ impl Scratch {
 impl Ledger {
     /// New scratch, which `stream` zeroes.
     pub(crate) fn new_scratch(&mut self, stream: usize, room: Room) -> Result<Scratch> {
-        let region = self.allocate(stream, room.bytes())?;
-        let scratch = Scratch { region, address: self.address(region), room, flag_is_stale: false };
-        // SAFETY: the region is new on this stream.
-        unsafe { self.backend.perform(self.raw(stream), &scratch.clearing()) }?;
-        Ok(scratch)
+        let region = self.allocate_zeroed(stream, room.bytes(), room.cleared_bytes())?;
+        Ok(Scratch { region, address: self.address(region), room, flag_is_stale: false })
     }
 
     pub(crate) fn scratch_bytes(&self, stream: usize) -> usize {

@@ -18,6 +18,8 @@ pub(super) const OUT_OF_MEMORY: u32 = 2;
 pub(super) const STUB_LIBRARY: u32 = 34;
 pub(super) const NO_DEVICE: u32 = 100;
 pub(super) const NOT_READY: u32 = 600;
+/// The faults of a kernel that every later call in its context returns.
+const FATAL: [u32; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
@@ -28,6 +30,7 @@ pub(super) const MEMORY_UNIFIED: c_uint = 4;
 pub(super) const POINTER_DEVICE_ORDINAL: c_uint = 9;
 pub(super) const USER_OBJECT_NO_DESTRUCTOR_SYNC: c_uint = 1;
 pub(super) const POOL_RELEASE_THRESHOLD: c_uint = 4;
+pub(super) const POOL_USED_BYTES: c_uint = 7;
 pub(super) const JIT_LOG_SIZE_AND_REGISTERS: [c_uint; 3] = [5, 6, 0];
 pub(super) const DEVICE_MAX_SHARED_OPT_IN: c_uint = 97;
 pub(super) const FUNCTION_LOCAL_BYTES: c_uint = 3;
@@ -109,6 +112,7 @@ unsafe extern "C" {
     pub(super) fn cuMemPoolCreate(pool: *mut Handle, properties: *const PoolProperties) -> u32;
     pub(super) fn cuMemPoolDestroy(pool: Handle) -> u32;
     pub(super) fn cuMemPoolSetAttribute(pool: Handle, attribute: c_uint, value: *const u64) -> u32;
+    pub(super) fn cuMemPoolGetAttribute(pool: Handle, attribute: c_uint, value: *mut u64) -> u32;
     pub(super) fn cuMemAllocFromPoolAsync(
         address: *mut u64,
         bytes: usize,
@@ -237,7 +241,12 @@ fn describe(call: &'static str, code: u32) -> Error {
         cuGetErrorString(code, &raw mut text);
         if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
     };
-    Error::Driver { call, code, message: message.to_string_lossy().into_owned() }
+    let mut message = message.to_string_lossy().into_owned();
+    if FATAL.contains(&code) {
+        message +=
+            "; a kernel, perhaps another library's, has killed the context: restart the process";
+    }
+    Error::Driver { call, code, message }
 }
 
 /// A device's primary context, which other libraries share.

@@ -185,6 +185,15 @@ impl Backend for Cuda {
         Ok(NonNull::new(memory.0 as *mut u8).expect("the allocation succeeded"))
     }
 
+    fn used_bytes(&self) -> Result<u64> {
+        let mut bytes = 0;
+        // SAFETY: the pool is this back end's, and the pointer is to a live local.
+        self.context.enter(|| unsafe {
+            call!(cuMemPoolGetAttribute(self.pool, driver::POOL_USED_BYTES, &raw mut bytes))
+        })?;
+        Ok(bytes)
+    }
+
     unsafe fn free(&self, stream: RawStream, address: u64) -> Result<()> {
         // SAFETY: the caller's promise.
         self.context.enter(|| unsafe { call!(cuMemFreeAsync(address, Handle(stream.0))) })
