@@ -2,7 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::Location;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
+use std::sync::RwLock;
 
 use clap::Parser;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -36,7 +37,19 @@ pub struct Case {
     name: String,
     body: fn(&Device) -> Outcome,
     ways: &'static [Way],
+    company: Company,
 }
+
+/// What may run beside a test on a GPU.
+#[derive(Clone, Copy, PartialEq)]
+enum Company {
+    Any,
+    None,
+    OtherProcesses,
+}
+
+/// Set for the process of a test that has its own.
+const IS_CHILD: &str = "WARPFOLD_CHILD";
 
 impl Case {
     /// Names the test by its path without the crate.
@@ -45,6 +58,7 @@ impl Case {
             name: path.split_once("::").map_or(path, |(_, name)| name).to_owned(),
             body,
             ways: Way::ALL,
+            company: Company::Any,
         }
     }
 }
@@ -52,6 +66,20 @@ impl Case {
 /// For tests that choose their own streams and graphs, or that are too large to repeat.
 pub fn direct_only(cases: Vec<Case>) -> Vec<Case> {
     cases.into_iter().map(|case| Case { ways: &[Way::Direct], ..case }).collect()
+}
+
+/// For tests that measure the whole process. On a GPU each runs once, while no other test does.
+pub fn alone(cases: Vec<Case>) -> Vec<Case> {
+    in_company(cases, Company::None)
+}
+
+/// For tests that kill the CUDA context. On a GPU each runs once, in a child process.
+pub fn in_own_process(cases: Vec<Case>) -> Vec<Case> {
+    in_company(cases, Company::OtherProcesses)
+}
+
+fn in_company(cases: Vec<Case>, company: Company) -> Vec<Case> {
+    direct_only(cases).into_iter().map(|case| Case { company, ..case }).collect()
 }
 
 /// Skips a test in a brief run, since it has this `excess`.
@@ -68,7 +96,11 @@ pub fn unless_brief(cases: Vec<Case>) -> Vec<Case> {
     let skip: fn(&Device) -> Outcome = |_| skip_if_brief("large inputs and long loops");
     cases
         .into_iter()
-        .map(|case| if is_brief() { Case { body: skip, ..case } } else { case })
+        .map(
+            |case| {
+                if is_brief() { Case { body: skip, company: Company::Any, ..case } } else { case }
+            },
+        )
         .collect()
 }
 
@@ -135,6 +167,16 @@ pub fn run(cases: &[Case]) -> ExitCode {
     libtest_mimic::run(&arguments, options.select(trials.collect())).exit_code()
 }
 
+fn run_in_child(name: &str) -> Result<Completion, Failed> {
+    let mut suite = Command::new(std::env::current_exe()?);
+    let output = suite.args(["--exact", name]).env(IS_CHILD, "1").output()?;
+    let text = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+    if output.status.success() && text.contains(" 1 passed;") {
+        return Ok(Completion::Completed);
+    }
+    Err(format!("the child process ended with {}:\n{text}", output.status).into())
+}
+
 #[derive(Clone, Copy)]
 enum Target {
     Simulator,
@@ -147,6 +189,7 @@ impl Target {
     /// The simulator is too slow to run each test in each way, so it mixes them within one run.
     fn trials(self, case: &Case) -> Vec<Trial> {
         match self {
+            Self::Baseline if case.company != Company::Any => Vec::new(),
             _ if is_brief() => vec![self.trial(case, &[Way::Direct])],
             Self::Baseline => vec![self.trial(case, &[Way::Direct])],
             Self::Simulator if setting("WARPFOLD_EACH_WAY") == 0 => {
@@ -170,7 +213,18 @@ impl Target {
         let mut hasher = DefaultHasher::new();
         (&case.name, setting("WARPFOLD_SEED")).hash(&mut hasher);
         let (seed, body) = (hasher.finish(), case.body);
-        Trial::ignorable_test(format!("{prefix}::{}{suffix}", case.name), move || {
+        let name = format!("{prefix}::{}{suffix}", case.name);
+        let company = if matches!(self, Self::Simulator) { Company::Any } else { case.company };
+        Trial::ignorable_test(name.clone(), move || {
+            static TURN: RwLock<()> = RwLock::new(());
+            // A guard that a failed test has poisoned holds the lock too.
+            let _turn = match company {
+                Company::None => (Some(TURN.write()), None),
+                _ => (None, Some(TURN.read())),
+            };
+            if company == Company::OtherProcesses && setting(IS_CHILD) == 0 {
+                return run_in_child(&name);
+            }
             fastrand::seed(seed);
             match body(&Device::new(self.open(seed)?, ways)?) {
                 Ok(()) => Ok(Completion::Completed),

@@ -103,6 +103,22 @@ impl Device {
         Self::new(warpfold::Device::simulated_with(config), &[Way::Direct]).unwrap()
     }
 
+    /// A device of the same kind that shares nothing of warpfold's with this one, and runs jobs directly.
+    pub fn another(&self) -> Result<Self> {
+        match self.device.ordinal() {
+            #[cfg(feature = "cuda")]
+            Some(ordinal) => Self::new(warpfold::Device::new(ordinal)?, &[Way::Direct]),
+            #[cfg(feature = "sim")]
+            None => {
+                let config =
+                    warpfold::sim::Config { seed: fastrand::u64(..), ..Default::default() };
+                Ok(Self::simulated_with(config))
+            }
+            #[cfg(not(all(feature = "cuda", feature = "sim")))]
+            _ => unreachable!("the suite was built without such devices"),
+        }
+    }
+
     /// The device itself.
     pub fn inner(&self) -> &warpfold::Device {
         &self.device

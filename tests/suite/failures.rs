@@ -6,6 +6,7 @@ cases! {
     the_next_synchronize_reports_it_once,
     it_reaches_the_readers_of_an_output,
     it_reaches_the_users_of_a_result,
+    a_failed_result_holds_no_value_of_another_type,
     it_reaches_other_streams,
     it_follows_a_copy,
     independent_jobs_succeed,
@@ -62,6 +63,18 @@ fn it_reaches_the_users_of_a_result(gpu: &Device) -> Outcome {
     assert_fails!(output.to_vec(), Error::Overflow);
     assert_fails!(spoiled.get(), Error::Overflow);
     assert_eq!(input.to_vec()?, [1, 2, 3]);
+    Ok(())
+}
+
+/// The jobs that take it still run, and not all bytes are a value of every type.
+fn a_failed_result_holds_no_value_of_another_type(gpu: &Device) -> Outcome {
+    let (large, mut out) = (gpu.upload(&[i64::MAX, 1])?, gpu.upload(&[0i64])?);
+    assert_eq!(gpu.run(ops::sum(&gpu.upload(&[77u64])?))?.get()?, 77);
+    let failed = gpu.run(ops::sum(&large))?;
+    gpu.run(ops::prefix_sum_in_place(&mut out).init(&failed))?;
+    assert_fails!(gpu.synchronize(), Error::Overflow);
+    // SAFETY: the buffer outlives this view of it, and no job is in flight.
+    assert_eq!(unsafe { gpu.raw_buffer::<i64>(out.as_device_ptr(), 1) }?.to_vec()?, [0]);
     Ok(())
 }
 

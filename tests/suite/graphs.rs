@@ -10,6 +10,7 @@ cases! {
     a_replay_follows_a_new_device_length,
     a_replay_is_ordered_with_other_streams,
     a_graph_keeps_its_buffers,
+    graphs_for_another_stream_leak_nothing,
     a_failed_replay_does_not_spoil_the_next,
     a_failed_recording_leaves_the_stream_usable,
 }
@@ -119,6 +120,19 @@ fn a_graph_keeps_its_buffers(gpu: &Device) -> Outcome {
     gpu.replay(&graph)?;
     drop(graph);
     assert_eq!(sum.get()?, 7000);
+    Ok(())
+}
+
+fn graphs_for_another_stream_leak_nothing(gpu: &Device) -> Outcome {
+    let (other, input) = (gpu.stream()?, gpu.upload(&[7u32])?);
+    let used_bytes_after_one = || -> Outcome<u64> {
+        let (graph, sum) = gpu.record(|recording| recording.run(ops::sum(&input)))?;
+        other.replay(&graph)?;
+        assert_eq!(sum.get()?, 7);
+        drop((graph, sum));
+        Ok(gpu.inner().used_bytes()?)
+    };
+    assert_eq!(used_bytes_after_one()?, used_bytes_after_one()?);
     Ok(())
 }
 

@@ -8,6 +8,8 @@
 //!
 //! The tests of algorithms also run in three ways: directly, on a borrowed stream, and replayed from
 //! a graph. `gpu::` lists the last two as `::borrowed` and `::graph`; `sim::` picks a way for each job.
+//! The soak and the test that kills its context have no `baseline::` form. On a GPU, the first runs
+//! while no other test does, and the second in a process of its own.
 //!
 //! | Variable | Effect |
 //! |---|---|
@@ -32,6 +34,7 @@ mod buffers;
 mod chaining;
 mod closures;
 mod failures;
+mod faults;
 mod floats;
 mod graphs;
 mod huge;
@@ -43,16 +46,18 @@ mod scan;
 mod scratch;
 #[cfg(feature = "sim")]
 mod simulator;
+mod soak;
 mod streams;
 mod stress;
 mod tasks;
 mod toolbox;
 
-use warpfold_tests::harness::{direct_only, unless_brief};
+use warpfold_tests::harness::{alone, direct_only, unless_brief};
 
 fn main() -> std::process::ExitCode {
     // The slowest come first, so that no thread is left with one at the end.
     let topics = [
+        alone(soak::cases()),
         direct_only(huge::cases()),
         direct_only(unless_brief(stress::cases())),
         toolbox::cases(),
@@ -62,6 +67,7 @@ fn main() -> std::process::ExitCode {
         buffers::cases(),
         chaining::cases(),
         failures::cases(),
+        faults::cases(),
         floats::cases(),
         direct_only(graphs::cases()),
         direct_only(interop::cases()),

@@ -7,6 +7,7 @@ use super::sources::plans::sum_of_copies;
 cases! {
     reductions_count_past_32_bits,
     scans_and_transforms_count_past_32_bits,
+    a_length_that_no_launch_covers_is_an_error,
 }
 
 #[gpu]
@@ -63,4 +64,19 @@ fn scans_and_transforms_count_past_32_bits(gpu: &Device) -> Outcome {
         assert_eq!((prefixes.to_vec()?, items.to_vec()?), (vec![1; 10], vec![1; 10]), "of {len}");
     }
     sizes::past_32_bits(gpu)
+}
+
+fn a_length_that_no_launch_covers_is_an_error(gpu: &Device) -> Outcome {
+    let mut tally = gpu.zeros(10)?;
+    for len in [1 << 63, u64::MAX - 1, u64::MAX] {
+        assert_fails!(gpu.run(sum_of_copies(1, len)), Error::TooLong);
+        assert_fails!(gpu.run(plans::span(len)), Error::TooLong);
+    }
+    for len in [1 << 50, 1 << 63, u64::MAX] {
+        assert_fails!(gpu.run(plans::last_prefixes(len, &mut tally)), Error::TooLong);
+        assert_fails!(gpu.run(plans::last_items(len, &mut tally)), Error::TooLong);
+    }
+    gpu.run(plans::last_items(3, &mut tally))?;
+    assert_eq!(tally.to_vec()?, [1, 1, 1, 0, 0, 0, 0, 0, 0, 0]);
+    Ok(())
 }

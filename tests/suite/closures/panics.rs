@@ -7,6 +7,10 @@ cases! {
     in_any_tile_of_a_reduction,
     in_any_tile_of_a_scan,
     in_any_tile_of_a_transform,
+    in_any_tile_of_a_select,
+    in_any_tile_of_segments,
+    in_any_tile_of_runs_of_keys,
+    in_any_tile_of_a_histogram,
     in_the_combining_of_tiles,
     in_every_thread,
     in_core,
@@ -36,6 +40,22 @@ mod plans {
 
     pub(crate) fn transform(x: In<i32>, out: Out<i32>) -> impl Plan<Output = ()> {
         x.map(positive).write(out)
+    }
+
+    pub(crate) fn select(x: In<i32>, out: Out<i32>) -> impl Plan<Output = u64> {
+        x.filter(|&x| positive(x) == 1).write(out)
+    }
+
+    pub(crate) fn segments(x: In<i32>, len: u64, out: Out<i32>) -> impl Plan<Output = ()> {
+        x.map(positive).chunks(len).max().map(|max| max.unwrap_or(0)).write(out)
+    }
+
+    pub(crate) fn runs(x: In<i32>, out: Out<i32>) -> impl Plan<Output = ()> {
+        x.by_key(x.map(positive)).scan(i32::max).write(out)
+    }
+
+    pub(crate) fn histogram(x: In<i32>, counts: Out<u64>) -> impl Plan<Output = ()> {
+        x.map(positive).histogram(counts)
     }
 
     pub(crate) fn clamp(x: InOut<f32>, low: f32) -> impl Plan<Output = ()> {
@@ -90,19 +110,21 @@ fn among_other_jobs(
     Ok(gpu.synchronize()?)
 }
 
-/// As [`among_other_jobs`], for a job with an output, whose neighbours must stay as they are.
-fn with_an_output(
+/// As [`among_other_jobs`], for a job with an output. That one's neighbours and the input must stay as
+/// they are.
+fn with_an_output<O>(
     gpu: &Device,
-    line: u32,
-    fail: impl FnOnce(warpfold::SliceMut<'_, i32>) -> warpfold::Result<Pending<()>>,
+    (items, line): (&[i32], u32),
+    fail: impl FnOnce(&Buffer<i32>, warpfold::SliceMut<'_, i32>) -> warpfold::Result<Pending<O>>,
 ) -> Outcome {
-    let mut out = gpu.upload(&vec![9; LEN + 2])?;
+    let (x, mut out) = (gpu.upload(items)?, gpu.upload(&vec![9; LEN + 2])?);
     among_other_jobs(gpu, line, || {
-        fail(out.slice_mut(1..=LEN))?;
+        fail(&x, out.slice_mut(1..=LEN))?;
         Ok(gpu.run(ops::wrapping_sum(&out))?)
     })?;
     assert_panicked(out.to_vec(), line);
     assert_eq!([out.slice(..1).to_vec()?, out.slice(LEN + 1..).to_vec()?], [[9], [9]]);
+    assert_same(&x.to_vec()?, items, "the input");
     Ok(())
 }
 
@@ -112,13 +134,11 @@ fn reduce(gpu: &Device, items: &[i32], limit: i32, line: u32) -> Outcome {
 }
 
 fn scan(gpu: &Device, items: &[i32], limit: i32, line: u32) -> Outcome {
-    let x = gpu.upload(items)?;
-    with_an_output(gpu, line, |out| gpu.run(plans::scan(&x, limit, out)))
+    with_an_output(gpu, (items, line), |x, out| gpu.run(plans::scan(x, limit, out)))
 }
 
 fn transform(gpu: &Device, items: &[i32], line: u32) -> Outcome {
-    let x = gpu.upload(items)?;
-    with_an_output(gpu, line, |out| gpu.run(plans::transform(&x, out)))
+    with_an_output(gpu, (items, line), |x, out| gpu.run(plans::transform(x, out)))
 }
 
 fn in_any_tile_of_a_reduction(gpu: &Device) -> Outcome {
@@ -133,6 +153,46 @@ fn in_any_tile_of_a_scan(gpu: &Device) -> Outcome {
 
 fn in_any_tile_of_a_transform(gpu: &Device) -> Outcome {
     spoiled(IN_MAP).try_for_each(|(x, line)| transform(gpu, &x, line))
+}
+
+fn in_any_tile_of_a_select(gpu: &Device) -> Outcome {
+    for (items, line) in spoiled(IN_MAP) {
+        with_an_output(gpu, (&items, line), |x, out| gpu.run(plans::select(x, out)))?;
+        // One block alone waits for no other, so nothing else stops it before it writes.
+        with_an_output(gpu, (&items, line), |x, out| {
+            let at = items.iter().position(|&item| item == 0).unwrap();
+            gpu.run(plans::select(x.slice(at.saturating_sub(543)..LEN.min(at + 300)), out))
+        })?;
+    }
+    Ok(())
+}
+
+fn in_any_tile_of_segments(gpu: &Device) -> Outcome {
+    for ((items, line), len) in spoiled(IN_MAP).zip([3, LEN, 100, 1, 5000]) {
+        with_an_output(gpu, (&items, line), |x, mut out| {
+            gpu.run(plans::segments(x, len as u64, out.slice_mut(..LEN.div_ceil(len))))
+        })?;
+    }
+    Ok(())
+}
+
+fn in_any_tile_of_runs_of_keys(gpu: &Device) -> Outcome {
+    spoiled(IN_MAP).try_for_each(|(items, line)| {
+        with_an_output(gpu, (&items, line), |x, out| gpu.run(plans::runs(x, out)))
+    })
+}
+
+/// Many bins take two passes.
+fn in_any_tile_of_a_histogram(gpu: &Device) -> Outcome {
+    for ((items, line), bins) in spoiled(IN_MAP).zip([2, 10_000, 2, 10_000, 2]) {
+        let (x, mut counts) = (gpu.upload(&items)?, gpu.zeros(bins)?);
+        among_other_jobs(gpu, line, || {
+            gpu.run(plans::histogram(&x, &mut counts))?;
+            Ok(gpu.run(ops::wrapping_sum(x.take(counts.slice(..1))))?)
+        })?;
+        assert_same(&x.to_vec()?, &items, "the input");
+    }
+    Ok(())
 }
 
 /// As the limit rises, the panic moves from a thread's fold through a warp's and a block's to the last.

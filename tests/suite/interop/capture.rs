@@ -12,6 +12,7 @@ cases! {
     first_calls_are_captured_and_replayed_on_new_data,
     the_graph_keeps_buffers_and_the_device,
     lent_slices_are_captured,
+    zeros_can_be_read_before_the_graph_runs,
     a_failure_in_the_graph_is_reported,
     waiting_is_refused_and_spoils_nothing,
 }
@@ -91,6 +92,16 @@ fn lent_slices_are_captured(gpu: &Device) -> Outcome {
     })?;
     (0..3).for_each(|_| graph.launch().unwrap());
     assert_eq!(theirs.clone_dtoh(&x).unwrap(), [1, 3, 6]);
+    Ok(())
+}
+
+fn zeros_can_be_read_before_the_graph_runs(gpu: &Device) -> Outcome {
+    let _turn = take_turn();
+    let theirs = cudarc_stream(gpu)?;
+    let stream = gpu.inner().cudarc_stream(theirs.clone())?;
+    drop(gpu.upload(&[0x77u8; 1000])?);
+    let (_graph, zeros) = capture(&theirs, || Ok(stream.zeros::<u8>(1000)?))?;
+    assert_eq!(zeros.to_vec()?, [0; 1000]);
     Ok(())
 }
 

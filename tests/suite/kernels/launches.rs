@@ -8,6 +8,7 @@ cases! {
     an_impossible_geometry_is_refused,
     shared_memory_may_pass_48_kib,
     too_much_shared_memory_is_refused,
+    a_refused_launch_leaves_its_scratch_in_order,
     a_panic_names_its_line,
     #[cfg(feature = "sim")]
     the_simulator_reports_races_and_divergence,
@@ -129,6 +130,23 @@ fn too_much_shared_memory_is_refused(gpu: &Device) -> Outcome {
     assert_fails!(gpu.run(job), Error::SharedMemory { bytes: 1_000_000.., limit: ..1_000_000 });
     x.assert_holds(x.iter());
     shared_memory_may_pass_48_kib(gpu)
+}
+
+/// The scratch is cleared before the launch is refused, and must not be freed before that.
+fn a_refused_launch_leaves_its_scratch_in_order(gpu: &Device) -> Outcome {
+    if !gpu.is_simulated() {
+        return Err(Stop::Skipped("only the simulator refuses 2^32 blocks".into()));
+    }
+    let (stream, mut out) = (gpu.inner().stream()?, gpu.upload(&[7])?);
+    for _ in 0..8 {
+        let mut scratch = gpu.upload(&[0; 1000])?;
+        // SAFETY: no thread runs.
+        let job = unsafe { device::count(Geometry::new([1 << 30, 4], 1), u64::MAX, 0, &mut out) };
+        assert_fails!(stream.run(job.with_scratch(&mut scratch)), Error::TooLong);
+        drop(scratch);
+        assert_eq!(out.to_vec()?, [7]);
+    }
+    Ok(stream.synchronize()?)
 }
 
 fn a_panic_names_its_line(gpu: &Device) -> Outcome {

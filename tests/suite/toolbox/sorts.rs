@@ -198,7 +198,7 @@ fn a_key_that_changes_stays_in_bounds(gpu: &Device) -> Outcome {
 }
 
 fn a_panic_in_a_key_fails_the_job(gpu: &Device) -> Outcome {
-    for (len, at) in [(1, 0), (1000, 999), (TILE + 1, 0), (TILE + 1, TILE)] {
+    for (len, at) in [(1, 0), (1000, 999), (TILE + 1, 0), (TILE + 1, TILE / 2), (TILE + 1, TILE)] {
         let (mut items, mut out) = (vec![1; len], Guarded::random(gpu, len)?);
         items[at] = 0;
         let (x, mut keys) = (gpu.upload(&items)?, gpu.zeros(64)?);

@@ -15,6 +15,7 @@ cases! {
     an_empty_segment_needs_a_value,
     bad_offsets_are_errors for [i32, i64, u32, u64],
     offsets_can_have_a_length_from_the_device for [i32, u64],
+    a_chunk_can_have_the_greatest_length,
     bad_lengths_are_errors,
 }
 
@@ -183,6 +184,10 @@ fn offsets_can_have_a_length_from_the_device<O: Integer + Word>(gpu: &Device) ->
         assert_eq!(sums.to_vec()?, expected);
     }
     Ok(())
+}
+
+fn a_chunk_can_have_the_greatest_length(gpu: &Device) -> Outcome {
+    check_all(gpu, &[4, -2, 9], (&Cuts::<u32>::Chunks(usize::MAX), &[0, 3]))
 }
 
 fn bad_lengths_are_errors(gpu: &Device) -> Outcome {
