@@ -56,7 +56,13 @@ impl Device {
 
     /// A simulated device with a chosen seed, block order or memory size.
     pub fn simulated_with(config: crate::sim::Config) -> Self {
-        Self::on(backend::sim::Simulator::new(config)).expect("the simulator always has streams")
+        Self::on_machine(warpfold_sim::Machine::new(config))
+    }
+
+    /// For warpfold's own tests, which set up more than a `Config` can.
+    #[doc(hidden)]
+    pub fn on_machine(machine: warpfold_sim::Machine) -> Self {
+        Self::on(backend::sim::Simulator::new(machine)).expect("the simulator always has streams")
     }
 }
 

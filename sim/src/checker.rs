@@ -64,6 +64,7 @@ pub(crate) struct Checker<'a> {
     causality: Causality,
     /// The point that a reader of each atomic address can acquire.
     published: HashMap<usize, PointId>,
+    allows_races: bool,
 }
 
 impl<'a> Checker<'a> {
@@ -80,7 +81,12 @@ impl<'a> Checker<'a> {
             residents: (0..slots).map(resident).collect(),
             causality: Causality::default(),
             published: HashMap::new(),
+            allows_races: false,
         }
+    }
+
+    pub(crate) fn allow_races(&mut self) {
+        self.allows_races = true;
     }
 
     pub(crate) fn start_block(&mut self, slot: usize) {
@@ -107,7 +113,7 @@ impl<'a> Checker<'a> {
         let stamp = self.stamp(lane);
         let (allocation, shadow) = &mut self.regions[region];
         let known = &self.residents[lane.slot].views[lane.thread].known;
-        let is_ordered = |earlier| self.causality.precedes(earlier, known);
+        let is_ordered = |earlier| self.allows_races || self.causality.precedes(earlier, known);
         shadow.access(offsets.clone(), access.kind, stamp, is_ordered).map_err(|conflict| {
             race(conflict, &format!("an allocation of {} bytes", allocation.bytes))
         })?;
@@ -124,7 +130,9 @@ impl<'a> Checker<'a> {
             let text = format!("at offset {} of {size} bytes of shared memory", access.at);
             return Err(Error::OutOfBounds(text));
         };
-        let is_ordered = |earlier| self.causality.precedes(earlier, &views[lane.thread].known);
+        let is_ordered = |earlier| {
+            self.allows_races || self.causality.precedes(earlier, &views[lane.thread].known)
+        };
         match shadow.access(range, access.kind, stamp, is_ordered) {
             Ok(()) => Ok(place.as_mut_ptr().cast()),
             Err(conflict) => Err(race(conflict, "shared memory")),

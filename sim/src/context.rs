@@ -41,6 +41,7 @@ pub(crate) enum Collective {
 /// What the lanes of a launch share with its scheduler.
 pub(crate) struct Context<'a> {
     pub(crate) launch: &'a Launch,
+    pub(crate) outlives_aborts: bool,
     pub(crate) checker: RefCell<Checker<'a>>,
     pub(crate) lane: Cell<LaneId>,
     /// Counts the events that could end a spin loop.
@@ -54,9 +55,10 @@ thread_local! {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(launch: &'a Launch, checker: Checker<'a>) -> Self {
+    pub(crate) fn new(launch: &'a Launch, outlives_aborts: bool, checker: Checker<'a>) -> Self {
         Self {
             launch,
+            outlives_aborts,
             checker: RefCell::new(checker),
             lane: Cell::default(),
             progress: Cell::new(0),

@@ -13,7 +13,7 @@ const MAX_THREADS: u32 = 1024;
 
 pub(crate) fn run(
     launch: &Launch,
-    config: &Config,
+    (config, outlives_aborts): (&Config, bool),
     memory: &Memory,
     rng: &mut Rng,
 ) -> Result<(), Error> {
@@ -30,7 +30,7 @@ pub(crate) fn run(
         BlockOrder::Shuffled => rng.shuffle(&mut order),
     }
     let slots = config.resident_blocks.unwrap_or_else(|| rng.usize(2..=5)).clamp(1, order.len());
-    let context = Context::new(launch, Checker::new(memory, launch, slots));
+    let context = Context::new(launch, outlives_aborts, Checker::new(memory, launch, slots));
     context.enter(|| schedule(&context, &order, slots, rng))
 }
 

@@ -191,7 +191,8 @@ pub fn pause() {
 /// Ends the block quietly, running no destructors. The other blocks go on.
 ///
 /// As on a GPU, the block's other lanes are not cut short, so one that is reporting a failure gets
-/// to finish. Each runs until it returns, aborts, or waits for a lane that cannot come.
+/// to finish. Each runs until it returns, aborts, or waits for a lane that cannot come. To go
+/// on from there, see [`Machine::outlive_aborts`](crate::Machine::outlive_aborts).
 pub fn abort() -> ! {
     Context::with(|context| context.abort())
 }

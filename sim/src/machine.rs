@@ -46,6 +46,7 @@ struct Stream {
 /// A simulated device. Its addresses are host pointers, valid until they are freed or it drops.
 pub struct Machine {
     config: Config,
+    outlives_aborts: bool,
     rng: Rng,
     memory: Memory,
     streams: Vec<Stream>,
@@ -56,7 +57,25 @@ impl Machine {
     /// A machine with no allocations and no streams.
     pub fn new(config: Config) -> Self {
         let rng = Rng::with_seed(config.seed);
-        Self { config, rng, memory: Memory::default(), streams: Vec::new(), fault: None }
+        Self {
+            config,
+            outlives_aborts: false,
+            rng,
+            memory: Memory::default(),
+            streams: Vec::new(),
+            fault: None,
+        }
+    }
+
+    /// Lets a block go on after one of its lanes has [aborted](crate::lane::abort), as it does on a GPU.
+    /// Barriers and collectives stop waiting for that lane, and the others get poison in place of what
+    /// it would have given them. Races are then no errors for the rest of the launch; all else still is.
+    ///
+    /// # Safety
+    ///
+    /// The kernels tolerate poison wherever they expect a value from another lane.
+    pub unsafe fn outlive_aborts(&mut self) {
+        self.outlives_aborts = true;
     }
 
     /// Allocates poisoned memory, aligned to 256 bytes, or returns `None` if there is no room. Work can
@@ -176,7 +195,12 @@ impl Machine {
             checked.map_err(|error| error.about(format_args!("{what} {bytes} bytes")))
         };
         match work {
-            Work::Launch(launch) => grid::run(&launch, &self.config, &self.memory, &mut self.rng)?,
+            Work::Launch(launch) => grid::run(
+                &launch,
+                (&self.config, self.outlives_aborts),
+                &self.memory,
+                &mut self.rng,
+            )?,
             Work::Free(start) => self.memory.free(start)?,
             Work::Fill { bytes: 0, .. } | Work::Copy { bytes: 0, .. } => {}
             Work::Fill { to, byte, bytes } => {

@@ -240,7 +240,11 @@ impl Target {
         let device: warpfold::Result<Device> = match self {
             #[cfg(feature = "sim")]
             Self::Simulator => {
-                Ok(Device::simulated_with(warpfold::sim::Config { seed, ..Default::default() }))
+                let config = warpfold_sim::Config { seed, ..Default::default() };
+                let mut machine = warpfold_sim::Machine::new(config);
+                // SAFETY: the kernels must tolerate it on a GPU, and this tests that they do.
+                unsafe { machine.outlive_aborts() };
+                Ok(Device::on_machine(machine))
             }
             #[cfg(not(feature = "sim"))]
             Self::Simulator => return Err("the suite was built without the `sim` feature".into()),

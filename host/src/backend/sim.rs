@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use warpfold_kernels::fault::raise_panic;
-use warpfold_sim::{Config, Event, Launch, Machine, Work};
+use warpfold_sim::{Event, Launch, Machine, Work};
 
 use super::{Backend, Dispatch, RawStream, Replay, Sharing, Step};
 use crate::{Error, Result};
@@ -19,8 +19,8 @@ struct State {
 }
 
 impl Simulator {
-    pub(crate) fn new(config: Config) -> Self {
-        let state = State { machine: Machine::new(config), checkpoints: HashMap::new() };
+    pub(crate) fn new(machine: Machine) -> Self {
+        let state = State { machine, checkpoints: HashMap::new() };
         Self(Arc::new(Mutex::new(state)))
     }
 

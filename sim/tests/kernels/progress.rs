@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use warpfold_sim::lane::{self, barrier, block_index, thread_index};
-use warpfold_sim::{BlockOrder, Config, Error, Machine, catch_panic};
+use warpfold_sim::{BlockOrder, Config, Error, Machine, POISON, catch_panic};
 
 use crate::{FULL, Global, assert_fails, assert_gives, launch, run, seeded};
 
@@ -87,6 +87,27 @@ fn an_abort_ends_only_its_block() {
         barrier();
         memory.increment(block_index(), Relaxed);
     });
+}
+
+#[test]
+fn a_block_that_outlives_an_abort_gets_poison_from_that_lane() {
+    let mut machine = Machine::new(Config::default());
+    let memory = Global::zeroed(&mut machine);
+    let kernel = |memory: Global| {
+        if thread_index() == 40 {
+            lane::abort();
+        }
+        let (shuffled, present) = (lane::shuffle(FULL, 1, 8), lane::barrier_count(true));
+        // The lanes race here.
+        memory.write(thread_index() / 32, shuffled);
+        memory.write(2, present);
+    };
+    // SAFETY: the kernel owns nothing, and any word is a value.
+    unsafe {
+        machine.outlive_aborts();
+        machine.run(launch(1, 64, memory, kernel)).unwrap();
+    }
+    assert_eq!(memory.to_vec()[..3], [1, u32::from_ne_bytes([POISON; 4]), 63]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
-//! A resident block: its lanes, and the barriers and warp collectives that they meet in.
+//! A resident block: its lanes, and the turns that they take.
 
-use std::mem::{self, discriminant};
+mod meetings;
+
+use std::mem;
 
 use corosensei::CoroutineResult;
 use fastrand::Rng;
@@ -8,7 +10,7 @@ use fastrand::Rng;
 use crate::checker::LaneId;
 use crate::context::{self, Collective, Context, Lane, Request, Site};
 use crate::stacks::Stacks;
-use crate::{Error, POISON, WARP_SIZE, ones};
+use crate::{Error, WARP_SIZE};
 
 /// A warp that pauses in this many turns, while no memory changes, is taken to spin for ever.
 const SPIN_LIMIT: u32 = 4096;
@@ -22,6 +24,7 @@ struct Thread {
 /// The masks have a bit for each lane.
 #[derive(Default)]
 struct Warp {
+    /// The lanes that barriers and collectives wait for.
     present: u32,
     ready: u32,
     in_collective: u32,
@@ -45,7 +48,8 @@ pub(crate) struct Block {
     threads: Vec<Thread>,
     warps: Vec<Warp>,
     last_warp: usize,
-    at_barrier: usize,
+    /// The present lanes that have yet to reach the barrier.
+    awaited: usize,
     returned: usize,
     aborted: bool,
 }
@@ -64,10 +68,10 @@ impl Block {
         Self {
             slot,
             index,
+            awaited: threads.len(),
             threads,
             warps,
             last_warp: 0,
-            at_barrier: 0,
             returned: 0,
             aborted: false,
         }
@@ -104,15 +108,24 @@ impl Block {
                     self.warps[warp].ready &= !(1 << lane);
                     self.aborted = true;
                 }
-                Request::Barrier(site, _) => self.reach_barrier(context, warp, lane, site)?,
-                Request::Collective { site, mask, operation } => {
-                    self.reach_collective(context, warp, lane, site, mask, operation)?;
+                Request::Barrier(..) => {
+                    self.warps[warp].ready &= !(1 << lane);
+                    self.awaited -= 1;
+                    self.try_barrier(context)?;
+                }
+                Request::Collective { .. } => {
+                    self.warps[warp].ready &= !(1 << lane);
+                    self.warps[warp].in_collective |= 1 << lane;
+                    self.try_collective(context, warp, lane)?;
                 }
             }
         }
+        if self.aborted && context.outlives_aborts && !self.has_ready_lane() {
+            self.go_on_without_ended_lanes(context)?;
+        }
         if paused {
             Ok(self.warps[warp].count_spin(context.progress.get()))
-        } else if self.warps.iter().any(|warp| warp.ready != 0) {
+        } else if self.has_ready_lane() {
             Ok(Turn::Worked)
         } else if self.aborted || self.returned == self.threads.len() {
             Ok(Turn::Ended)
@@ -151,88 +164,8 @@ impl Block {
         self.last_warp
     }
 
-    fn reach_barrier(
-        &mut self,
-        context: &Context,
-        warp: usize,
-        lane: usize,
-        site: Site,
-    ) -> Result<(), Error> {
-        self.warps[warp].ready &= !(1 << lane);
-        self.at_barrier += 1;
-        if self.at_barrier < self.threads.len() {
-            return Ok(());
-        }
-        let agrees = |it: &Thread| matches!(it.request, Request::Barrier(at, _) if same(at, site));
-        if !self.threads.iter().all(agrees) {
-            return Err(Error::DivergentBarrier(self.describe()));
-        }
-        context.checker.borrow_mut().barrier(self.slot, self.index);
-        let votes = |it: &&Thread| matches!(it.request, Request::Barrier(_, true));
-        let count = self.threads.iter().filter(votes).count() as u32;
-        self.threads.iter_mut().for_each(|thread| thread.reply = count);
-        self.at_barrier = 0;
-        self.warps.iter_mut().for_each(|warp| warp.ready = warp.present);
-        Ok(())
-    }
-
-    fn reach_collective(
-        &mut self,
-        context: &Context,
-        warp: usize,
-        lane: usize,
-        site: Site,
-        mask: u32,
-        operation: Collective,
-    ) -> Result<(), Error> {
-        if mask >> lane & 1 == 0 {
-            let text = format!("a mask leaves out its own lane {lane}: {}", self.describe());
-            return Err(Error::DivergentBarrier(text));
-        }
-        let state = &mut self.warps[warp];
-        state.ready &= !(1 << lane);
-        state.in_collective |= 1 << lane;
-        let members = mask & state.present;
-        if state.in_collective & members != members {
-            return Ok(());
-        }
-
-        let threads = &mut self.threads[warp * WARP_SIZE..];
-        let mut values = [u32::from_ne_bytes([POISON; 4]); WARP_SIZE];
-        let mut votes = 0;
-        for member in ones(members) {
-            let Request::Collective { site: at, mask: its_mask, operation: its } =
-                threads[member].request
-            else {
-                unreachable!("every member is in a collective");
-            };
-            if its_mask != mask {
-                // It has to finish a collective with other lanes first.
-                return Ok(());
-            }
-            if !same(at, site) || discriminant(&its) != discriminant(&operation) {
-                return Err(Error::DivergentBarrier(self.describe()));
-            }
-            match its {
-                Collective::Sync => {}
-                Collective::Shuffle { value, .. } => values[member] = value,
-                Collective::Ballot(vote) => votes |= u32::from(vote) << member,
-            }
-        }
-        for member in ones(members) {
-            threads[member].reply = match threads[member].request {
-                Request::Collective { operation: Collective::Shuffle { source, .. }, .. } => {
-                    values[usize::from(source)]
-                }
-                _ => votes,
-            };
-        }
-        if let Collective::Sync = operation {
-            context.checker.borrow_mut().sync_warp(self.slot, self.index, warp, members);
-        }
-        state.in_collective &= !members;
-        state.ready |= members;
-        Ok(())
+    fn has_ready_lane(&self) -> bool {
+        self.warps.iter().any(|warp| warp.ready != 0)
     }
 
     fn abandon_lanes(&mut self) {
@@ -262,6 +195,17 @@ impl Warp {
 }
 
 impl Thread {
+    fn has_ended(&self) -> bool {
+        self.lane.done() || matches!(self.request, Request::Abort)
+    }
+
+    fn collective(&self) -> (Site, u32, Collective) {
+        let Request::Collective { site, mask, operation } = self.request else {
+            unreachable!("the lane is in a collective");
+        };
+        (site, mask, operation)
+    }
+
     fn describe(&self) -> String {
         match self.request {
             _ if self.lane.done() => "returned".to_owned(),
@@ -279,9 +223,4 @@ impl Thread {
             }
         }
     }
-}
-
-/// Equal sites nearly always have one address, which is quicker to compare than a file name.
-fn same(a: Site, b: Site) -> bool {
-    std::ptr::eq(a, b) || a == b
 }
