@@ -127,6 +127,8 @@ impl<T: Item> Packer<T> {
                 counts += u32::from(is_kept) << (32 / G * row);
             });
         });
+        // A lane that has failed would give garbage for its counts, which become addresses.
+        self.warp.sync_or_exit();
         let through_this_lane = self.warp.inclusive_scan(counts, |a, b| a + b);
         let totals = self.warp.shuffle(through_this_lane, LANES - 1);
         unroll!(G, |row| {

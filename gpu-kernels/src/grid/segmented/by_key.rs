@@ -168,7 +168,8 @@ where
                 let last = tile.values.place::<1>(run.start + reached - 1);
                 last.set([op(earlier, last.get()[0])]);
             }
-            let mut rank = earlier_runs.map_or(0, |earlier| earlier.0);
+            // The count is garbage if a thread has failed in the operator.
+            let mut rank = earlier_runs.map_or(0, |earlier| earlier.0.min(run.start));
             while own_heads != 0 {
                 arch::keep_loop_rolled();
                 starts.set(rank, (run.start + trailing_zeros(own_heads)) as u16);
