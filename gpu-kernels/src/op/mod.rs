@@ -21,6 +21,11 @@ pub use self::sum::{Count, Product, RunningSum, Sum};
 use crate::arch::unroll;
 use crate::fault::Fault;
 
+mod sealed {
+    /// A primitive number, or `bool`. Kernels rely on their sizes, and on their having no padding.
+    pub trait Sealed {}
+}
+
 /// An associative way to combine items of type `T`. It needs no identity.
 ///
 /// ```

@@ -8,7 +8,7 @@ use super::{Element, zeroed};
 use crate::arch::{self, Redux};
 
 /// A primitive number, with the arithmetic of its prefix sums.
-pub trait Number: Element + PartialOrd {
+pub trait Number: Element + PartialOrd + super::sealed::Sealed {
     /// A running sum: the type itself, but `f32` for `f16` and `bf16`.
     type Running: Element;
 

@@ -2,6 +2,8 @@
 
 use half::{bf16, f16};
 
+use super::sealed::Sealed;
+
 /// A sort key. Its *rank* is an unsigned integer of its size, in the same order: the bits of an
 /// unsigned key, those of a signed one with the sign flipped, and for floats the order of `total_cmp`.
 ///
@@ -11,7 +13,20 @@ use half::{bf16, f16};
 /// assert!((-0.0f32).rank() < 0.0f32.rank());
 /// assert_eq!(i8::MIN.rank(), 0);
 /// ```
-pub trait RadixKey: Copy {
+///
+/// Only the primitive types are keys, since a sort sizes its counters by them:
+///
+/// ```compile_fail,E0277
+/// #[derive(Clone, Copy)]
+/// struct Long;
+///
+/// impl warpfold_kernels::op::RadixKey for Long {
+///     type Rank = [u8; 64];
+///     fn rank(self) -> [u8; 64] { [0; 64] }
+///     fn rank_from(self, _: u32) -> u32 { 0 }
+/// }
+/// ```
+pub trait RadixKey: Copy + Sealed {
     /// The type of its rank.
     type Rank: Copy + Ord;
 
@@ -28,6 +43,8 @@ pub trait RadixKey: Copy {
 
 macro_rules! keys {
     ($(|$key:ident: $($Key:ty as $Rank:ty),*| $rank:expr;)*) => {$($(
+        impl Sealed for $Key {}
+
         impl RadixKey for $Key {
             type Rank = $Rank;
 
