@@ -68,6 +68,7 @@ fn it_reaches_the_users_of_a_result(gpu: &Device) -> Outcome {
 
 /// The jobs that take it still run, and not all bytes are a value of every type.
 fn a_failed_result_holds_no_value_of_another_type(gpu: &Device) -> Outcome {
+    let gpu = gpu.inner();
     let (large, mut out) = (gpu.upload(&[i64::MAX, 1])?, gpu.upload(&[0i64])?);
     assert_eq!(gpu.run(ops::sum(&gpu.upload(&[77u64])?))?.get()?, 77);
     let failed = gpu.run(ops::sum(&large))?;

@@ -1,6 +1,6 @@
 //! A panic in a closure fails its job with its place, fails what depends on it, and nothing else.
 
-use plans::{IN_MAP, IN_OPERATOR};
+use plans::{IN_MAP, IN_OPERATOR, LIMIT};
 use warpfold_tests::prelude::*;
 
 cases! {
@@ -19,6 +19,8 @@ cases! {
 
 #[gpu]
 mod plans {
+    pub(crate) const LIMIT: i32 = 1 << 20;
+
     pub(crate) const IN_MAP: u32 = line!() + 2;
     fn positive(x: i32) -> i32 {
         assert!(x > 0, "{x} is not positive");
@@ -47,11 +49,14 @@ mod plans {
     }
 
     pub(crate) fn segments(x: In<i32>, len: u64, out: Out<i32>) -> impl Plan<Output = ()> {
-        x.map(positive).chunks(len).max().map(|max| max.unwrap_or(0)).write(out)
+        let sums = x.map(positive).chunks(len).reduce(|a, b| add_below(LIMIT, a, b));
+        sums.map(|sum| sum.unwrap_or(0)).write(out)
     }
 
-    pub(crate) fn runs(x: In<i32>, out: Out<i32>) -> impl Plan<Output = ()> {
-        x.by_key(x.map(positive)).scan(i32::max).write(out)
+    pub(crate) fn runs(x: In<i32>, len: u32, out: Out<i32>) -> impl Plan<Output = u64> {
+        let keys = x.enumerate().map(move |(index, _)| index as u32 / len);
+        let sums = x.map(positive).by_key(keys).reduce(|a, b| add_below(LIMIT, a, b));
+        sums.write(warpfold::kernels::iter::Discard, out)
     }
 
     pub(crate) fn histogram(x: In<i32>, counts: Out<u64>) -> impl Plan<Output = ()> {
@@ -69,7 +74,6 @@ mod plans {
 }
 
 const LEN: usize = 5 * sizes::tile::<i32>() + 37;
-const LIMIT: i32 = 1 << 20;
 
 #[track_caller]
 fn assert_panicked<T>(result: warpfold::Result<T>, expected: u32) {
@@ -79,9 +83,10 @@ fn assert_panicked<T>(result: warpfold::Result<T>, expected: u32) {
     }
 }
 
-/// Ones, but for an item in the first, a middle or the last tile that makes `line` panic.
+/// Ones, but for an item in the first, a middle or the last tile that makes `line` panic. Some fall to
+/// a warp's last lane, which speaks for the others.
 fn spoiled(line: u32) -> impl Iterator<Item = (Vec<i32>, u32)> {
-    [0, 100, LEN / 2, LEN - 30, LEN - 1].into_iter().map(move |position| {
+    [0, 100, 255, 511, LEN / 2, LEN - 30, LEN - 1].into_iter().map(move |position| {
         let mut items = vec![1; LEN];
         items[position] = if line == IN_MAP { 0 } else { LIMIT };
         (items, line)
@@ -167,8 +172,15 @@ fn in_any_tile_of_a_select(gpu: &Device) -> Outcome {
     Ok(())
 }
 
+/// Each of the [`spoiled`] inputs, with a length for its segments.
+fn segmented() -> impl Iterator<Item = ((Vec<i32>, u32), usize)> {
+    spoiled(IN_MAP)
+        .chain(spoiled(IN_OPERATOR))
+        .zip([3, LEN, 100, 4, 2, 7, 5000].into_iter().cycle())
+}
+
 fn in_any_tile_of_segments(gpu: &Device) -> Outcome {
-    for ((items, line), len) in spoiled(IN_MAP).zip([3, LEN, 100, 1, 5000]) {
+    for ((items, line), len) in segmented() {
         with_an_output(gpu, (&items, line), |x, mut out| {
             gpu.run(plans::segments(x, len as u64, out.slice_mut(..LEN.div_ceil(len))))
         })?;
@@ -177,14 +189,14 @@ fn in_any_tile_of_segments(gpu: &Device) -> Outcome {
 }
 
 fn in_any_tile_of_runs_of_keys(gpu: &Device) -> Outcome {
-    spoiled(IN_MAP).try_for_each(|(items, line)| {
-        with_an_output(gpu, (&items, line), |x, out| gpu.run(plans::runs(x, out)))
+    segmented().try_for_each(|((items, line), len)| {
+        with_an_output(gpu, (&items, line), |x, out| gpu.run(plans::runs(x, len as u32, out)))
     })
 }
 
 /// Many bins take two passes.
 fn in_any_tile_of_a_histogram(gpu: &Device) -> Outcome {
-    for ((items, line), bins) in spoiled(IN_MAP).zip([2, 10_000, 2, 10_000, 2]) {
+    for ((items, line), bins) in spoiled(IN_MAP).zip([2, 10_000].into_iter().cycle()) {
         let (x, mut counts) = (gpu.upload(&items)?, gpu.zeros(bins)?);
         among_other_jobs(gpu, line, || {
             gpu.run(plans::histogram(&x, &mut counts))?;

@@ -43,6 +43,8 @@ mod device {
         out: Global<[[T; 2]; 2]>,
     ) {
         let items = items[block.thread() as usize];
+        // The next call overwrites what other threads read in this one.
+        block.blocked_to_striped(&mut memory, [items[1], items[0]]);
         let striped = block.blocked_to_striped(&mut memory, items);
         out.set(block.thread().into(), [striped, block.striped_to_blocked(&mut memory, items)]);
     }

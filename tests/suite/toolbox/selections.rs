@@ -13,6 +13,7 @@ cases! {
     two_outputs_can_differ_in_length,
     large_items_are_selected,
     retain_works_in_place,
+    retain_moves_items_across_many_tiles,
     partition_is_stable,
     dedup_keeps_the_first_of_each_run,
     nothing_selected_overwrites_the_count,
@@ -110,6 +111,18 @@ fn retain_works_in_place(gpu: &Device) -> Outcome {
         assert_starts_with(&x, &items)?;
     }
     Ok(())
+}
+
+/// Few are kept, so late tiles overwrite what the first have read. They hear of those only through the
+/// second level of the look-back.
+fn retain_moves_items_across_many_tiles(gpu: &Device) -> Outcome {
+    let item = |_| 2 * fastrand::i16(-999..999) + i16::from(fastrand::u8(..64) == 0);
+    let mut items: Vec<_> = (0..20 * TILE).map(item).collect();
+    let mut x = Guarded::new(gpu, &items)?;
+    let count = gpu.run(plans::retain_parity(x.slice_mut(), 1))?;
+    items.retain(|x| x & 1 == 1);
+    assert_eq!(count.get()?, items.len() as u64);
+    assert_starts_with(&x, &items)
 }
 
 fn retain_repeats_under_load(gpu: &Device) -> Outcome {
