@@ -41,6 +41,7 @@ impl Device {
     }
 
     /// Opens a GPU with the kernels for the oldest GPUs, to test those on a newer one.
+    #[doc(hidden)]
     pub fn with_baseline_kernels(ordinal: usize) -> Result<Self> {
         Self::on(backend::cuda::Cuda::open(ordinal, true)?)
     }
@@ -55,7 +56,13 @@ impl Device {
 
     /// A simulated device with a chosen seed, block order or memory size.
     pub fn simulated_with(config: crate::sim::Config) -> Self {
-        Self::on(backend::sim::Simulator::new(config)).expect("the simulator always has streams")
+        Self::on_machine(warpfold_sim::Machine::new(config))
+    }
+
+    /// For warpfold's own tests, which set up more than a `Config` can.
+    #[doc(hidden)]
+    pub fn on_machine(machine: warpfold_sim::Machine) -> Self {
+        Self::on(backend::sim::Simulator::new(machine)).expect("the simulator always has streams")
     }
 }
 

@@ -133,6 +133,8 @@ impl<T: Item> Packer<T> {
         let mut counts = 0;
         unroll!(G, |row| counts +=
             (kept & ((1 << M) - 1) << (row * M)).count_ones() << (32 / G * row));
+        // A lane that has failed would give garbage for its counts, which become addresses.
+        self.warp.sync_or_exit();
         let through_this_lane = self.warp.inclusive_scan(counts, |a, b| a + b);
         let totals = self.warp.shuffle(through_this_lane, LANES - 1);
         unroll!(G, |row| {
