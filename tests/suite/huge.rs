@@ -5,6 +5,7 @@ use warpfold_tests::prelude::*;
 cases! {
     reductions_count_past_32_bits,
     scans_count_past_32_bits,
+    a_cut_length_leaves_blocks_over,
     an_impossible_allocation_is_an_error,
 }
 
@@ -38,6 +39,20 @@ fn reductions_count_past_32_bits(gpu: &Device) -> Outcome {
         assert_eq!(gpu.run(ops::argmax(&buffer))?.get()?, Some((len as u64 - 1, 2)));
         assert_eq!(gpu.run(ops::min(&buffer))?.get()?, Some(0));
         assert_eq!(gpu.run(ops::max(&buffer))?.get()?, Some(2));
+    }
+    Ok(())
+}
+
+/// The launch is for the whole buffer, and the longer that is, the more blocks a reduction has.
+fn a_cut_length_leaves_blocks_over(gpu: &Device) -> Outcome {
+    sizes::past_32_bits(gpu)?;
+    let items = random::<f32>(70_000_000);
+    let x = gpu.upload(&items)?;
+    for len in [5_000_001, 20_000_001, 40_000_001, items.len()] {
+        let (count, whole) = (gpu.upload(&[len as u64])?, x.slice(..len));
+        let cut = x.take(&count);
+        assert_eq!(gpu.run(ops::sum(cut))?.get()?, gpu.run(ops::sum(whole))?.get()?);
+        check::extremes(gpu, cut, &items[..len])?;
     }
     Ok(())
 }

@@ -42,7 +42,7 @@ use crate::op::Item;
 /// A computation that one kernel carries out. Its type says what the kernel does.
 ///
 /// The host builds a plan to learn its shape. Each thread of the kernel builds it again, from
-/// the same arguments, and runs it.
+/// the same arguments, and runs it. Only this crate implements it.
 ///
 /// # Safety
 ///

@@ -196,7 +196,10 @@ impl<T: Item> Packer<T> {
 /// many for the six blocks that Hopper has shared memory for.
 #[inline(always)]
 pub(super) fn packing(shape: Shape, source: Footprint) -> Shape {
-    Shape { resident_blocks: if source.widest >= 4 && source.loaded <= 16 { 6 } else { 1 }, ..shape }
+    Shape {
+        resident_blocks: if source.widest >= 4 && source.loaded <= 16 { 6 } else { 1 },
+        ..shape
+    }
 }
 
 /// Writes `count` items from index `to` on, as far as the sink reaches.

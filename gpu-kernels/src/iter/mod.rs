@@ -78,7 +78,8 @@ use crate::op::{Element, Integer};
 /// A lazy sequence of known length. Its adaptors are named as in [`Iterator`].
 ///
 /// Nothing runs until a method of [`Reductions`](crate::plan::Reductions),
-/// [`Scans`](crate::plan::Scans) or [`Writes`](crate::plan::Writes) ends it in a plan.
+/// [`Scans`](crate::plan::Scans) or [`Writes`](crate::plan::Writes) ends it in a plan. Only this crate
+/// implements it.
 ///
 /// # Safety
 ///
@@ -226,7 +227,8 @@ pub unsafe trait Source: Sized {
 )]
 pub unsafe trait Pure: Source {}
 
-/// Where a plan writes items of type `T`: an [`Out`], or a tuple of sinks for a tuple of items.
+/// Where a plan writes items of type `T`: an [`Out`], or a tuple of sinks for a tuple of items. Only
+/// this crate implements it.
 ///
 /// # Safety
 ///

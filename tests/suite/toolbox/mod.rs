@@ -9,6 +9,7 @@ mod data;
 mod histograms;
 mod huge;
 mod ordered;
+mod rows;
 mod segments;
 mod selections;
 mod sorts;
@@ -23,6 +24,7 @@ pub(crate) fn cases() -> Vec<Case> {
         chains::cases(),
         taking::cases(),
         segments::cases(),
+        rows::cases(),
         by_key::cases(),
         histograms::cases(),
         selections::cases(),

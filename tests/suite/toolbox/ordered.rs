@@ -50,6 +50,14 @@ mod plans {
         x.segments(offsets).reduce(join).map(Option::unwrap_or_default).write(out)
     }
 
+    pub(crate) fn join_chunks(
+        x: In<[u32; 2]>,
+        len: u64,
+        out: Out<[u32; 2]>,
+    ) -> impl Plan<Output = ()> {
+        x.chunks(len).reduce(join).map(Option::unwrap).write(out)
+    }
+
     pub(crate) fn scan_segments(
         offsets: In<i32>,
         x: In<[u32; 2]>,

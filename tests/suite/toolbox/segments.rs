@@ -1,11 +1,11 @@
-//! Segments between offsets, and rows of one length.
+//! Segments between offsets.
 
 use warpfold_tests::prelude::*;
 
 use super::assert_no_overrun;
 use super::data::{self, RAGGED, TILE, between};
 use super::ordered::{self, join, then};
-use crate::closures::{exclusive_prefixes, prefixes};
+use crate::closures::prefixes;
 
 cases! {
     segments_are_summed,
@@ -13,13 +13,10 @@ cases! {
     segments_are_reduced_in_order,
     each_segment_has_its_argmax,
     segments_are_scanned,
-    each_row_has_its_argmin,
-    rows_are_scanned_exclusively,
     bad_offsets_fail_a_reduction,
     bad_offsets_fail_a_scan,
     an_empty_segment_sums_to_zero,
     the_output_has_an_element_for_each_segment,
-    a_row_of_no_items_panics,
 }
 
 #[gpu]
@@ -30,15 +27,6 @@ pub(super) mod plans {
 
     pub(crate) fn argmax(offsets: In<u32>, x: In<f32>, out: Out<u64>) -> impl Plan<Output = ()> {
         x.segments(offsets).argmax().map(|best| best.map_or(u64::MAX, |best| best.0)).write(out)
-    }
-
-    pub(crate) fn argmin_of_rows(
-        x: In<u8>,
-        len: u64,
-        indices: Out<u64>,
-        least: Out<u8>,
-    ) -> impl Plan<Output = ()> {
-        x.chunks(len).argmin().map(Option::unwrap).write((indices, least))
     }
 }
 
@@ -137,35 +125,6 @@ fn segments_are_scanned(gpu: &Device) -> Outcome {
     Ok(())
 }
 
-fn row_length() -> usize {
-    fastrand::choice([1, 2, 7, 32, 1000, 4096, TILE + 1, usize::MAX]).unwrap()
-}
-
-fn each_row_has_its_argmin(gpu: &Device) -> Outcome {
-    for items in data::samples::<u8>(gpu) {
-        let (x, len) = (Guarded::new(gpu, &items)?, row_length());
-        let rows = items.len().div_ceil(len);
-        let (mut at, mut least) = (Guarded::random(gpu, rows)?, Guarded::random(gpu, rows)?);
-        gpu.run(plans::argmin_of_rows(x.slice(), len as u64, at.slice_mut(), least.slice_mut()))?;
-        let indexed: Vec<(u8, u64)> = x.iter().zip(0..).collect();
-        let best = || indexed.chunks(len).flat_map(|row| row.iter().min());
-        at.assert_holds(best().map(|best| best.1));
-        least.assert_holds(best().map(|best| best.0));
-    }
-    Ok(())
-}
-
-fn rows_are_scanned_exclusively(gpu: &Device) -> Outcome {
-    for len in sizes::lengths::<[u32; 2]>(gpu) {
-        let (x, row) = (Guarded::new(gpu, &data::affine_maps(len))?, row_length());
-        let (init, mut out) = ([3, u32::random()], Guarded::random(gpu, len)?);
-        gpu.run(ordered::exclusive_scan_chunks(x.slice(), row as u64, init, out.slice_mut()))?;
-        let rows = x.items().chunks(row);
-        out.assert_holds(rows.flat_map(|row| exclusive_prefixes(init, row.iter().copied(), then)));
-    }
-    Ok(())
-}
-
 /// A number of items, and offsets that fall, are negative or pass the end.
 fn bad_layouts(gpu: &Device) -> Vec<(i32, Vec<i32>)> {
     const LEN: i32 = 6000;
@@ -231,11 +190,4 @@ fn the_output_has_an_element_for_each_segment(gpu: &Device) -> Outcome {
     }
     // Arrow allows an empty list array to have no offsets at all.
     Ok(gpu.run(plans::sums(offsets.slice(..0), &x, &mut gpu.zeros(0)?))?.get()?)
-}
-
-fn a_row_of_no_items_panics(gpu: &Device) -> Outcome {
-    let (x, mut indices, mut least) = (gpu.zeros(4)?, gpu.zeros(4)?, gpu.zeros(4)?);
-    let result = gpu.run(plans::argmin_of_rows(&x, 0, &mut indices, &mut least));
-    assert_fails!(result, Error::Panic { .. });
-    Ok(())
 }
