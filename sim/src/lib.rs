@@ -5,6 +5,9 @@
 //! provide, and a seeded scheduler interleaves lanes, warps and blocks. The same [`Config`] and the
 //! same calls give the same schedule.
 //!
+//! Only [`Config`], [`BlockOrder`] and [`Error`] are stable, as `warpfold::sim`. The rest serves
+//! warpfold's other crates.
+//!
 //! What would hang a GPU or be undefined there is an [`Error`] here. Races are judged by the
 //! ordering that the PTX memory model guarantees, so one is found even if the schedule hid its
 //! effect.
