@@ -12,6 +12,7 @@ use crate::arch::{self, unroll};
 use crate::fault::{Alarm, Fault, Report, or_raise};
 pub use crate::grid::hand_written::hand_written;
 use crate::grid::{Grid, Plan, Scratch, Shape};
+use crate::iter::Gate;
 use crate::op::Item;
 use crate::thread::memory::{Words, word_count};
 
@@ -169,7 +170,14 @@ unsafe fn run_plan<P: Program, L: Plan>(
         if launch.fingerprint != Facts::<P, L>::FINGERPRINT {
             Fault::PlanMismatch.raise();
         }
+        let set_gate = |is_open| {
+            if const { P::Args::<'static>::HAS_ATOMICS } {
+                Gate::set(is_open)
+            }
+        };
+        set_gate(false);
         let plan = build();
+        set_gate(true);
         // A plan with passes meets at a barrier before it relies on the launch, so one thread can check.
         let checks = !L::RESOURCES.has_passes || arch::thread_x() == 0;
         if L::RESOURCES.threads.is_some() && checks && !launch.covers(&or_raise(plan.shape())) {

@@ -31,6 +31,9 @@ pub unsafe trait Param {
     /// What `wire` points to is the running job's to use as `Self` says, for `Self`'s lifetime.
     unsafe fn open(wire: Self::Wire) -> Self;
 
+    /// Whether it holds [`Atomics`].
+    const HAS_ATOMICS: bool = false;
+
     /// The buffers that it reads.
     const INPUTS: u32 = 0;
 
@@ -69,6 +72,7 @@ unsafe impl<A: Param, B: Param> Param for (A, B) {
     type Wire = Pair<A::Wire, B::Wire>;
     const FINGERPRINT: u64 = mix(A::FINGERPRINT, B::FINGERPRINT);
     const CAN_RACE: bool = A::CAN_RACE || B::CAN_RACE;
+    const HAS_ATOMICS: bool = A::HAS_ATOMICS || B::HAS_ATOMICS;
     const INPUTS: u32 = A::INPUTS + B::INPUTS;
 
     #[inline(always)]
@@ -132,6 +136,7 @@ impl SliceWire {
 // The kinds of buffer that need a name. Each kind has its number in fingerprints.
 const IN: u64 = 1;
 const IN_OUT: u64 = 3;
+const ATOMICS: u64 = 4;
 const GLOBAL: u64 = 6;
 
 macro_rules! slice_params {
@@ -141,6 +146,7 @@ macro_rules! slice_params {
             type Wire = SliceWire;
             const FINGERPRINT: u64 = fingerprint::<T>($kind);
             const CAN_RACE: bool = $kind == GLOBAL;
+            const HAS_ATOMICS: bool = $kind == ATOMICS;
             const INPUTS: u32 = matches!($kind, IN | IN_OUT) as u32;
 
             #[inline(always)]
@@ -165,7 +171,7 @@ slice_params! {
     IN: In<Element> = |span| In(span, PhantomData);
     2: Out<Element> = |span| Out(span, PhantomData);
     IN_OUT: InOut<Element> = |span| InOut(Out(span, PhantomData));
-    4: Atomics<Atomic> = |span| Atomics(span, PhantomData);
+    ATOMICS: Atomics<Atomic> = |span| Atomics(span, PhantomData);
     GLOBAL: Global<Element> = |span| Global(span, PhantomData);
 }
 

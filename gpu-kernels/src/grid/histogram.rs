@@ -226,11 +226,13 @@ unsafe impl<S: Source, F: Fn(S::Item) -> Option<u32>> Plan for Histogram<'_, S, 
                     Some,
                 ),
                 (false, 0) => {
+                    grid.check_in();
                     let clear =
                         |bin| arch::store_global::<_, false>(counts.first.add(bin as usize), 0);
                     each_item::<_, false>(grid.block, &crate::iter::range(0..bins), bins, clear);
                 }
                 (false, _) => {
+                    grid.check_in();
                     // Additions to one address queue up, so a thread adds each run of one bin at once.
                     let (mut open, mut run) = (0, 0);
                     let add = |bin: u32, run| u64::atomic_add(counts.first.add(bin as usize), run);
@@ -252,7 +254,7 @@ unsafe impl<S: Source, F: Fn(S::Item) -> Option<u32>> Plan for Histogram<'_, S, 
                         add(open, run);
                     }
                 }
-                (true, _) => {}
+                (true, _) => _ = grid.check_in(),
             }
         }
         None

@@ -228,11 +228,10 @@ impl<T: Item> Slot<T> {
     #[inline(always)]
     pub(super) fn acquire(self) {
         const { assert!(word_count::<T>() == 1) }
-        let Mailbox { words, tag, .. } = self.mailbox;
+        let Mailbox { words, tag, alarm } = self.mailbox;
         // SAFETY: the promise of `slot`.
-        self.mailbox.alarm.wait_for(|| {
-            ((unsafe { arch::load_acquire(words) } >> 32) as u32 == tag).then_some(())
-        });
+        let word = || unsafe { arch::load_acquire(words) };
+        alarm.wait_for(|| ((word() >> 32) as u32 == tag).then_some(()));
     }
 
     /// Waits for the value, from a block that has started.

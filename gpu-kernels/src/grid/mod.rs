@@ -37,6 +37,7 @@ pub use self::sort::Sort;
 pub(crate) use self::transform::Transform;
 use crate::block::{Array, Block, Layout};
 use crate::fault::{Alarm, Fault};
+use crate::iter::Gate;
 use crate::op::Item;
 
 /// A computation that one kernel carries out. Its type says what the kernel does.
@@ -221,7 +222,7 @@ impl Grid {
     /// The start of every plan's shared memory: where thread 0 shows the ticket that it drew, and
     /// the layout of the rest.
     const fn shared_header() -> (Array<u64>, Layout) {
-        let mut layout = Layout::after(Alarm::SHARED_BYTES);
+        let mut layout = Layout::after(Gate::SHARED_BYTES);
         (layout.array(1), layout)
     }
 
@@ -266,7 +267,8 @@ impl Grid {
 
     /// This block's place in the order in which blocks started, and the launch's mailbox.
     ///
-    /// A block may wait for any with a lower place: those are running or done.
+    /// A block may wait for any with a lower place: those are running or done. A plan that uses the
+    /// mailbox checks in on every path, since that is when old messages are erased.
     ///
     /// # Safety
     ///

@@ -3,7 +3,7 @@
 use super::early::Early;
 use super::packer::{Packer, packing, write_packed};
 use super::staging::stage;
-use super::tiling::Tiling;
+use super::tiling::{Tiling, WARPS};
 use super::tuning::with_sizes;
 use super::{Grid, Plan, Resources, Shape};
 use crate::block::Array;
@@ -29,7 +29,7 @@ fn append(left: Runs, right: Runs) -> Runs {
 impl<S: Pure<Item: PartialEq>, K: Sink<S::Item>, L: Sink<u64>> RunLengths<S, K, L> {
     /// A tile has at most 2^16 items, so the low half of an index says where in it a run starts.
     const SHARED: (Tiling<Runs, Runs>, Array<u8>) = {
-        let mut tiling = Tiling::new(S::FOOTPRINT, size_of::<u16>());
+        let mut tiling = Tiling::new(S::FOOTPRINT, size_of::<u16>(), WARPS);
         let memory = tiling.add_tile::<u16>();
         (tiling, memory)
     };
@@ -46,8 +46,7 @@ impl<S: Pure<Item: PartialEq>, K: Sink<S::Item>, L: Sink<u64>> RunLengths<S, K, 
             (&self.keys).heads().enumerate().map(|(index, head)| head.then_some(index as u16));
         // SAFETY: as for a select. Each start is an index of the keys, which are `Pure`.
         unsafe {
-            let prefetch = |first, count| self.keys.prefetch(first, count);
-            let claim = tiling.claim(grid, len, prefetch)?;
+            let claim = tiling.claim(grid, len)?;
             let mut packer = Packer::new(warp, memory, claim.part());
             stage::<_, N, ROWS>(warp, &heads, (claim.first, claim.part()), &mut packer);
             warp.sync_or_exit();

@@ -3,7 +3,7 @@
 
 use super::carry::Carry;
 use super::staging::{drain, stage};
-use super::tiling::Tiling;
+use super::tiling::{Tiling, WARPS};
 use super::tuning::with_sizes;
 use super::{Done, Grid, Plan, Resources, Scope, Shape, nested};
 use crate::block::Array;
@@ -57,7 +57,8 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
 {
     const SHARED: (Tiling<O::Acc, O::Acc>, Array<u8>) = {
         let footprint = S::FOOTPRINT.and(K::FOOTPRINT).staging::<T>();
-        let mut tiling = Tiling::new(footprint, size_of::<T>());
+        let mut tiling = Tiling::new(footprint, size_of::<T>(), WARPS);
+        tiling.allow_runs_of(32);
         let memory = tiling.add_tile::<T>();
         (tiling, memory)
     };
@@ -122,7 +123,7 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
         // lanes' runs.
         unsafe {
             let prefetch = |first, count| self.source.prefetch(first, count);
-            let claim = tiling.claim(grid, or_raise(self.len()), prefetch)?;
+            let claim = tiling.claim_prefetching(grid, or_raise(self.len()), prefetch)?;
             let (part, mut tile) = ((claim.first, claim.part()), claim.tile::<T, N>(memory));
             let run = tile.run(claim.run());
 

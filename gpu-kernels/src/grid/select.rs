@@ -3,7 +3,7 @@
 
 use super::packer::{Packer, Verdict, packing, write_packed};
 use super::staging::stage;
-use super::tiling::Tiling;
+use super::tiling::{Tiling, WARPS};
 use super::tuning::with_sizes;
 use super::{Grid, Plan, Resources, Shape};
 use crate::block::Array;
@@ -20,7 +20,8 @@ pub(crate) struct Select<S, K, J> {
 
 impl<V: Verdict, S: Source<Item = V>, K: Sink<V::Item>, J: Sink<V::Item>> Select<S, K, J> {
     const SHARED: (Tiling<u32, u64>, Array<u8>) = {
-        let mut tiling = Tiling::new(S::FOOTPRINT.staging::<V::Item>(), size_of::<V::Item>());
+        let mut tiling =
+            Tiling::new(S::FOOTPRINT.staging::<V::Item>(), size_of::<V::Item>(), WARPS);
         let memory = tiling.add_tile::<V::Item>();
         (tiling, memory)
     };
@@ -36,8 +37,7 @@ impl<V: Verdict, S: Source<Item = V>, K: Sink<V::Item>, J: Sink<V::Item>> Select
         // SAFETY: each tile is one block's, and each part of it one warp's. The counts give each item
         // its own place in a sink, and that is checked against the sink's capacity.
         unsafe {
-            let prefetch = |first, count| self.source.prefetch(first, count);
-            let claim = tiling.claim(grid, len, prefetch)?;
+            let claim = tiling.claim(grid, len)?;
             let part = claim.part();
             let mut packer = Packer::new(warp, memory, part);
             stage::<S, N, ROWS>(warp, &self.source, (claim.first, part), &mut packer);

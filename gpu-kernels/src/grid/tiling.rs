@@ -11,11 +11,12 @@ use crate::iter::Footprint;
 use crate::op::{Item, check_size};
 use crate::warp::LANES;
 
-/// The warps of a block, unless its items are longer than a run.
-const WARPS: usize = 4;
+/// The usual warps of a block, unless its items are longer than a run.
+pub(super) const WARPS: usize = 4;
 /// The most of a tile that is one thread's: its run.
 const MAX_RUN_BYTES: usize = 256;
-/// Runs shrink as far as this to spread a small input over [`SPREAD_TILES`] tiles.
+/// Runs shrink as far as this to spread a small input over [`SPREAD_TILES`] tiles, or half as many
+/// of larger blocks.
 const MIN_RUN_BYTES: usize = 64;
 const SPREAD_TILES: u64 = 512;
 /// Left alone, the blocks that start together would all load, then all wait for each other while memory
@@ -39,6 +40,7 @@ pub(super) struct Tiling<B, A> {
     pub(super) threads: u32,
     min_run: u32,
     max_run: u32,
+    spread_tiles: u64,
     /// In global memory.
     bytes_per_item: u32,
     pub(super) storage: Storage<B>,
@@ -47,13 +49,13 @@ pub(super) struct Tiling<B, A> {
 }
 
 impl<B: Item, A: Item> Tiling<B, A> {
-    /// For items that take `staged_bytes` of shared memory each.
-    pub(super) const fn new(footprint: Footprint, staged_bytes: usize) -> Self {
+    /// For up to so many `warps`, and items that take `staged_bytes` of shared memory each.
+    pub(super) const fn new(footprint: Footprint, staged_bytes: usize, warps: usize) -> Self {
         check_size::<A>();
         let chunk_len = tuning::chunk_len(footprint);
         let chunk_bytes = chunk_len * staged_bytes;
         let max_chunks = tuning::how_many(chunk_bytes, MAX_RUN_BYTES);
-        let warps = tuning::min(WARPS, tuning::how_many(chunk_bytes, WARPS * MAX_RUN_BYTES));
+        let warps = tuning::min(warps, tuning::how_many(chunk_bytes, WARPS * MAX_RUN_BYTES));
         let threads = LANES * warps as u32;
         let (_, mut layout) = Grid::shared_header();
         Self {
@@ -65,12 +67,18 @@ impl<B: Item, A: Item> Tiling<B, A> {
             threads,
             min_run: (chunk_len * tuning::how_many(chunk_bytes, MIN_RUN_BYTES)) as u32,
             max_run: (chunk_len * max_chunks) as u32,
+            spread_tiles: if warps > WARPS { SPREAD_TILES / 2 } else { SPREAD_TILES },
             bytes_per_item: (footprint.loaded + footprint.stored) as u32,
             // SAFETY: a plan's resources are those of its tiling.
             storage: unsafe { Storage::new(&mut layout, threads) },
             look_back: LookBack::new(&mut layout),
             layout,
         }
+    }
+
+    /// Lets runs shrink to so many items, a power of two and at least a chunk.
+    pub(super) const fn allow_runs_of(&mut self, items: usize) {
+        self.min_run = tuning::min(self.min_run as usize, items) as u32;
     }
 
     /// Adds the shared memory for a [`Tile`] of `T`s.
@@ -95,7 +103,7 @@ impl<B: Item, A: Item> Tiling<B, A> {
     #[inline(always)]
     pub(super) fn shape(&self, len: u64) -> Result<Shape, Fault> {
         let tiles = |run: u32| len.div_ceil(u64::from(self.threads * run));
-        let blocks = tiles(self.max_run).max(tiles(self.min_run).clamp(1, SPREAD_TILES));
+        let blocks = tiles(self.max_run).max(tiles(self.min_run).clamp(1, self.spread_tiles));
         self.resources(false).shape(blocks, LookBack::<A>::mailbox_words(blocks))
     }
 
@@ -108,21 +116,31 @@ impl<B: Item, A: Item> Tiling<B, A> {
         let spread = if is_short {
             per_thread.div_ceil(LANES.into())
         } else {
-            per_thread.div_ceil(SPREAD_TILES)
+            per_thread.div_ceil(self.spread_tiles)
         };
         (spread.clamp(self.min_run.into(), self.max_run.into()) as u32).next_power_of_two()
     }
 
     /// This block's tile of `len` items, if there is one left. An empty input has one, too.
     ///
-    /// While the block waits for its ticket, it calls `prefetch` for the tile of its index. Blocks
-    /// start nearly in order, so that tile is soon wanted, by it or by a neighbour.
-    ///
     /// # Safety
     ///
     /// The whole block calls this once, in a launch with this tiling's shape for `len`.
     #[inline(always)]
-    pub(super) unsafe fn claim(
+    pub(super) unsafe fn claim(&self, grid: &Grid, len: u64) -> Option<Claim<A>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.claim_prefetching(grid, len, |_, _| {}) }
+    }
+
+    /// The same, and while the block waits for its ticket it calls `prefetch` for the tile of its index.
+    /// Blocks start nearly in order, so that tile is soon wanted, by it or by a neighbour. It then passes
+    /// through the cache twice, which pays only for a plan that writes as much as it reads.
+    ///
+    /// # Safety
+    ///
+    /// As for [`claim`](Self::claim).
+    #[inline(always)]
+    pub(super) unsafe fn claim_prefetching(
         &self,
         grid: &Grid,
         len: u64,

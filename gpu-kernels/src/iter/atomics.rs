@@ -3,7 +3,8 @@
 use core::marker::PhantomData;
 
 use super::Span;
-use crate::arch::{AtomicInteger, AtomicWord};
+use crate::arch::{self, AtomicInteger, AtomicWord};
+use crate::fault::Alarm;
 use crate::op::{Element, Natural, Order};
 
 /// A number that [`Atomics`] can hold: `u32`, `i32`, `u64`, `i64`, `f32` or `f64`.
@@ -60,9 +61,45 @@ unsafe fn extreme_by_retrying<T: Atomic, const MAX: bool>(at: *mut T, value: T) 
     }
 }
 
+/// Keeps atomics from the body of a plan. Each thread would get another value there, and could build a
+/// plan that does not fit its neighbours'. It is a word of shared memory for each warp.
+pub(crate) struct Gate;
+
+impl Gate {
+    /// Where the gates end. They follow the alarms.
+    pub(crate) const SHARED_BYTES: u32 = Alarm::SHARED_BYTES + 32 * 4;
+
+    #[inline(always)]
+    fn address() -> u32 {
+        arch::shared_base() + Alarm::SHARED_BYTES + arch::thread_index() / 32 * 4
+    }
+
+    /// # Safety
+    ///
+    /// The whole warp calls this, in a kernel that has the shared memory.
+    #[inline(always)]
+    pub(crate) unsafe fn set(is_open: bool) {
+        // SAFETY: the caller's promise. One lane writes, between the warp's barriers.
+        unsafe {
+            arch::sync_warp(u32::MAX);
+            if arch::thread_index().is_multiple_of(32) {
+                arch::store_shared::<u32, true>(Self::address(), is_open.into());
+            }
+            arch::sync_warp(u32::MAX);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn is_open() -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { arch::load_shared::<u32, true>(Self::address()) != 0 }
+    }
+}
+
 /// A buffer whose elements closures update atomically, with relaxed ordering.
 ///
-/// Each update returns the old value. An index out of range fails the job.
+/// Each update returns the old value. An index out of range fails the job, and so does an update
+/// while the plan is being built: in its body, or in [`Val::map`](super::Val::map).
 ///
 /// ```
 /// use warpfold_kernels::prelude::*;
@@ -80,7 +117,7 @@ macro_rules! methods {
         #[inline(always)]
         #[track_caller]
         pub fn $name(&self, index: usize $(, $value: T)*) -> T {
-            let at = self.0.element(index as u64);
+            let at = self.element(index);
             // SAFETY: in bounds, and the job accesses the buffer only through these methods.
             unsafe { $operation(at $(, $value)*) }
         }
@@ -88,6 +125,15 @@ macro_rules! methods {
 }
 
 impl<T: Atomic> Atomics<'_, T> {
+    #[inline(always)]
+    #[track_caller]
+    fn element(&self, index: usize) -> *mut T {
+        let element = self.0.element(index as u64);
+        // SAFETY: a kernel with such an argument keeps the gate.
+        assert!(unsafe { Gate::is_open() }, "an atomic was used while the plan was being built");
+        element
+    }
+
     /// The number of elements.
     #[inline(always)]
     pub fn len(&self) -> u64 {
@@ -118,7 +164,7 @@ impl<T: Atomic> Atomics<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub fn compare_exchange(&self, index: usize, current: T, new: T) -> Result<T, T> {
-        let at = self.0.element(index as u64);
+        let at = self.element(index);
         // SAFETY: in bounds, and the job accesses the buffer only through these methods.
         let old = unsafe { T::atomic_compare_swap(at, current, new) };
         if old.same_bits(current) { Ok(old) } else { Err(old) }

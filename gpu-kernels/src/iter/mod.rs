@@ -54,6 +54,7 @@ mod tile_io;
 mod val;
 mod zip;
 
+pub(crate) use self::atomics::Gate;
 pub use self::atomics::{Atomic, Atomics};
 pub use self::bits::Bits;
 pub use self::extent::{Extent, Footprint, Rows};

@@ -7,6 +7,7 @@ cases! {
     each_update_returns_the_old_value for [u32, i32, u64, i64, f32, f64],
     contended_updates_are_not_lost for [u32, i32, u64, i64, f32, f64],
     an_index_out_of_range_is_an_error,
+    threads_cannot_build_different_plans,
 }
 
 #[gpu]
@@ -43,6 +44,12 @@ mod plans {
             }
         };
         at.zip(values).map(move |(at, value)| update(at as usize, value)).write(old)
+    }
+
+    /// The host sees the whole of `x`, and so does not take the branch.
+    pub(crate) fn sum_by_ticket(x: In<u32>, tickets: Atomics<u64>) -> impl Plan<Output = u64> {
+        let len = if x.len() < 100 { tickets.fetch_add(0, 1) % 50 } else { x.len() };
+        x.slice(0..len).sum()
     }
 }
 
@@ -133,5 +140,13 @@ fn an_index_out_of_range_is_an_error(gpu: &Device) -> Outcome {
         assert_fails!(old.to_vec(), Error::OutOfRange { index: 2, len: 2 });
         assert_eq!(cells.slice(2..).to_vec()?, [7]);
     }
+    Ok(())
+}
+
+fn threads_cannot_build_different_plans(gpu: &Device) -> Outcome {
+    let (x, count, mut tickets) = (gpu.zeros(100)?, gpu.upload(&[50])?, gpu.zeros(1)?);
+    assert_eq!(gpu.run(plans::sum_by_ticket(&x, &mut tickets))?.get()?, 0);
+    let sum = gpu.run(plans::sum_by_ticket(x.take(&count), &mut tickets))?;
+    assert_fails!(sum.get(), Error::Panic { .. });
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::block::Array;
 use crate::fault::{Fault, or_raise};
 use crate::grid::early::Early;
 use crate::grid::staging::{drain, stage};
-use crate::grid::tiling::{Claim, Tiling};
+use crate::grid::tiling::{Claim, Tiling, WARPS};
 use crate::grid::tuning::{max, with_sizes};
 use crate::grid::{Grid, Plan, Resources, Shape};
 use crate::iter::{Footprint, Pure, Sink, Source, Val, item_at};
@@ -22,11 +22,17 @@ struct Memory<A, Count> {
 type Staged<A, Count, const N: usize> = (Claim<Stretch<Count, A>>, Flagged<A, N>);
 
 impl<A: Item, Count: Item> Memory<A, Count> {
+    /// Whether keys and totals are single words. A block then has room for twice the usual tile.
+    const fn is_small(footprint: Footprint) -> bool {
+        footprint.widest == 4 && size_of::<A>() == 4
+    }
+
     /// The heads get the room of a tile of `H`s.
     const fn new<H>(footprint: Footprint) -> Self {
         let mut tiling = Tiling::new(
             footprint.staging::<A>(),
             max(size_of::<A>() + size_of::<H>(), MIN_STAGED_BYTES),
+            if Self::is_small(footprint) { 2 * WARPS } else { WARPS },
         );
         Self { heads: tiling.add_tile::<H>(), values: tiling.add_tile::<A>(), tiling }
     }
@@ -46,8 +52,7 @@ impl<A: Item, Count: Item> Memory<A, Count> {
         // SAFETY: each tile is one block's. In it, a warp barrier lies between a warp's part and its
         // lanes' runs.
         unsafe {
-            let claim =
-                self.tiling.claim(grid, len, |first, count| source.prefetch(first, count))?;
+            let claim = self.tiling.claim(grid, len)?;
             let mut tile =
                 Flagged { heads: claim.tile(self.heads), values: claim.tile(self.values) };
             stage::<_, N, ROWS>(warp, source, (claim.first, claim.part()), &mut tile);
@@ -244,12 +249,9 @@ where
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
         let len = self.keys.extent()?.zip(self.values.extent()?)?.len;
-        // With single words, it can spare the registers for a seventh block.
-        let is_small = size_of::<Keys::Item>() <= 4 && size_of::<R::Acc>() <= 4;
-        Ok(Shape {
-            resident_blocks: if is_small { 7 } else { 1 },
-            ..Self::MEMORY.tiling.shape(len)?
-        })
+        let is_small = Memory::<R::Acc, u64>::is_small(Keys::FOOTPRINT.and(S::FOOTPRINT));
+        let shape = Self::MEMORY.tiling.shape(len)?;
+        Ok(Shape { resident_blocks: if is_small { 3 } else { 1 }, ..shape })
     }
 
     #[inline(always)]

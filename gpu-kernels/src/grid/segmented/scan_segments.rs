@@ -7,7 +7,7 @@ use crate::arch::{self, unroll};
 use crate::block::{Array, Block};
 use crate::fault::{Fault, or_raise};
 use crate::grid::staging::{drain, stage};
-use crate::grid::tiling::Tiling;
+use crate::grid::tiling::{Tiling, WARPS};
 use crate::grid::tuning::{max, with_sizes};
 use crate::grid::{Grid, Plan, Resources, Shape};
 use crate::iter::{Batch, Pure, Rows, Sink, Source, Val};
@@ -73,7 +73,7 @@ where
 {
     const MEMORY: Memory<T> = {
         let footprint = S::FOOTPRINT.and(K::FOOTPRINT).staging::<T>();
-        let mut tiling = Tiling::new(footprint, max(size_of::<T>(), MIN_STAGED_BYTES));
+        let mut tiling = Tiling::new(footprint, max(size_of::<T>(), MIN_STAGED_BYTES), WARPS);
         let (heads, values) = (tiling.add_tile::<u8>(), tiling.add_tile::<T>());
         Memory { heads, values, points: tiling.add(2), tiling }
     };
@@ -103,7 +103,7 @@ where
                 let (first, count) = path.guess_items(step, steps);
                 source.prefetch(first, count);
             };
-            let mut claim = tiling.claim(grid, path.steps(), prefetch)?;
+            let mut claim = tiling.claim_prefetching(grid, path.steps(), prefetch)?;
             for side in (block.warp_index()..2).step_by(block.warps() as usize) {
                 let point =
                     path.locate(warp, offsets, claim.first + u64::from(side * claim.filled));

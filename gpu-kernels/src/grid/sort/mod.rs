@@ -251,19 +251,19 @@ unsafe impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Re
         // SAFETY: the caller's promise. Where the device has cut the length, passes are left over.
         unsafe {
             let stride = match (Self::is_one_tile(len), grid.pass, Self::portions(len) as u32) {
-                (true, 0, _) => Stride { digit: 0, portion: 0 },
-                (true, ..) => return None,
+                (true, pass, _) => (pass == 0).then_some(Stride { digit: 0, portion: 0 }),
                 (false, 0, _) => {
                     self.count_bins(grid, len);
                     return None;
                 }
-                (false, pass, 0 | 1) => Stride { digit: pass - 1, portion: 0 },
+                (false, pass, 0 | 1) => Some(Stride { digit: pass - 1, portion: 0 }),
                 (false, pass, portions) => {
-                    Stride { digit: (pass - 1) / portions, portion: (pass - 1) % portions }
+                    Some(Stride { digit: (pass - 1) / portions, portion: (pass - 1) % portions })
                 }
             };
-            if stride.digit < self.sort.digits() {
-                self.move_tile(grid, len, stride);
+            match stride.filter(|stride| stride.digit < self.sort.digits()) {
+                Some(stride) => self.move_tile(grid, len, stride),
+                None => _ = grid.check_in(),
             }
         }
         None

@@ -124,6 +124,10 @@ impl Share {
             #[inline(always)]
             |row| load(values[row]),
             #[inline(always)]
+            #[expect(
+                clippy::redundant_closure,
+                reason = "a reference to a closure is not inlined"
+            )]
             |row, loaded| visit(row, loaded),
         );
         for row in self.whole_count as usize..self.count as usize {
