@@ -198,6 +198,7 @@ pub(crate) fn opaque(word: u32) -> u32 {
 
 /// The same address. What is added to it is not regrouped with the sum that made it.
 #[inline(always)]
+#[expect(clippy::pointers_in_nomem_asm_block, reason = "the address is not followed")]
 pub(crate) fn opaque_address<T>(address: *mut T) -> *mut T {
     let same;
     // SAFETY: a move between registers.

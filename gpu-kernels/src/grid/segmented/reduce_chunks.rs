@@ -94,6 +94,23 @@ impl<T: Item, S: Pure<Item = T>, R: Reducer<T>, K: Sink<R::Output>> ReduceChunks
         unsafe { self.sink.store::<1, false>(row, [or_raise(self.reduce.reducer.finish(total))]) }
     }
 
+    /// # Safety
+    ///
+    /// The piece is staged, and starts and ends at multiples of `M`.
+    #[inline(always)]
+    unsafe fn fold_piece<const N: usize, const M: usize>(
+        &self,
+        tile: Tile<T, N>,
+        piece: Part,
+    ) -> Option<R::Acc> {
+        let mut total = None;
+        piece.each(M as u32, |at| {
+            // SAFETY: the caller's promise.
+            total = Some(self.reduce.reducer.fold(total, unsafe { tile.place::<M>(at).get() }));
+        });
+        total
+    }
+
     /// Reduces up to `rows` short rows in each warp.
     ///
     /// # Safety
@@ -128,16 +145,10 @@ impl<T: Item, S: Pure<Item = T>, R: Reducer<T>, K: Sink<R::Output>> ReduceChunks
                 let Part { start, end } = Part::of(filled, row_len, row);
                 let piece = Part::of(end - start, piece_len, lane);
                 let piece = Part { start: start + piece.start, end: start + piece.end };
-                let mut total = None;
-                if (row_len | piece_len).is_multiple_of(N as u32) && filled.is_multiple_of(N as u32)
-                {
-                    piece.each(N as u32, |at| {
-                        total = Some(reducer.fold(total, tile.place::<N>(at).get()))
-                    });
-                } else {
-                    piece
-                        .each(1, |at| total = Some(reducer.fold(total, tile.place::<1>(at).get())));
-                }
+                let mut total = match (row_len | piece_len | filled).is_multiple_of(N as u32) {
+                    true => self.fold_piece::<N, N>(tile, piece),
+                    false => self.fold_piece::<N, 1>(tile, piece),
+                };
                 if lanes_log2 > 0 {
                     total =
                         warp.segmented_scan_some(lane == 0, total, |a, b| reducer.combine(a, b));

@@ -53,7 +53,7 @@ impl Tag {
     /// Its bin's address in a table. The bits below the bin are clear, so this is one instruction.
     #[inline(always)]
     pub(super) fn entry<E: Copy>(self, table: Array<E>) -> u32 {
-        table.address(0) + (arch::opaque(self.0) >> (22 - size_of::<E>().ilog2()))
+        table.address(0) + (arch::opaque(self.0) >> const { 22 - size_of::<E>().ilog2() })
     }
 
     /// The same for the tags that draw from one counter in one instruction.
