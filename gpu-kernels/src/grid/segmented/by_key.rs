@@ -164,6 +164,8 @@ where
             });
             let (earlier_runs, total) =
                 block.exclusive_scan_some(&mut memory.tiling.storage, own, |a, b| join(a, b, op));
+            // If a thread has failed in the operator, the counts are garbage.
+            block.sync_or_exit();
             let sent = claim.send::<false>(total.map(|(heads, total)| (heads.into(), total)));
 
             // Of the items that earlier runs reach, only the last can be a total.
@@ -172,8 +174,7 @@ where
                 let last = tile.values.place::<1>(run.start + reached - 1);
                 last.set([op(earlier, last.get()[0])]);
             }
-            // The count is garbage if a thread has failed in the operator.
-            let mut rank = earlier_runs.map_or(0, |earlier| earlier.0.min(run.start));
+            let mut rank = earlier_runs.map_or(0, |earlier| earlier.0);
             while own_heads != 0 {
                 arch::keep_loop_rolled();
                 starts.set(rank, (run.start + trailing_zeros(own_heads)) as u16);
