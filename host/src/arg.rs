@@ -1,55 +1,12 @@
 //! What a caller can pass for each kind of parameter.
 
-use smallvec::SmallVec;
 use warpfold_kernels::entry::{Param, SliceWire, ValWire};
 use warpfold_kernels::iter::{Atomic, Atomics, Global, In, InOut, Out, Val};
 use warpfold_kernels::op::{Element, Item, Pair};
 
-use crate::context::Context;
-use crate::error::check_lengths;
-use crate::ledger::{Access, Mode};
-use crate::task::Uses;
-use crate::{Buffer, Error, Pending, Slice, SliceMut, Take};
-
-/// What a job's arguments let it touch.
-#[doc(hidden)]
-#[derive(Default)]
-pub struct Bindings<'a> {
-    pub(crate) accesses: SmallVec<[Access; 8]>,
-    pub(crate) context: Option<&'a Context>,
-    /// The logical data among the arguments.
-    pub(crate) uses: Uses<'a>,
-    /// Kept until the job is run, so that making one cannot fail.
-    pub(crate) error: Option<Error>,
-}
-
-impl<'a> Bindings<'a> {
-    fn touch(&mut self, context: &'a Context, access: Access) -> u64 {
-        if !std::ptr::eq(*self.context.get_or_insert(context), context) {
-            self.error = Some(Error::WrongDevice);
-        }
-        let address = access.addresses.start;
-        self.accesses.push(access);
-        address
-    }
-
-    pub(crate) fn slice<T: Element>(&mut self, slice: Slice<'a, T>, mode: Mode) -> SliceWire {
-        let address = self.touch(slice.context(), slice.access(mode));
-        SliceWire { address, len: slice.len() as u64, limit: 0 }
-    }
-
-    /// The address of a slice that must have one element.
-    pub(crate) fn element<T: Element>(&mut self, slice: Slice<'a, T>, mode: Mode) -> u64 {
-        if let Err(error) = check_lengths(1, slice.len()) {
-            self.error = Some(error);
-        }
-        self.slice(slice, mode).address
-    }
-
-    pub(crate) fn result<O: Item>(&mut self, result: &'a Pending<O>) -> u64 {
-        self.touch(&result.allocation.context, result.access())
-    }
-}
+use crate::bindings::Bindings;
+use crate::ledger::Mode;
+use crate::{Buffer, Pending, Slice, SliceMut, Take};
 
 /// What can be passed for a parameter of type `P`, in a job that borrows for `'a`.
 ///

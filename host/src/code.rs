@@ -10,7 +10,7 @@ pub struct Code {
     /// The module that holds the kernel.
     pub ptx: Ptx,
     /// Where the source of a `#[gpu]` item is.
-    pub origin: Option<Origin>,
+    pub origin: Option<&'static Origin>,
 }
 
 /// A kernel in a PTX module, which may hold others too.

@@ -113,6 +113,11 @@ impl Allocation {
         Ok(Self { context: context.clone(), region, address: ledger.address(region) })
     }
 
+    /// Takes over the hold on a result's region.
+    pub(crate) fn of_result(context: &Arc<Context>, result: &Access) -> Self {
+        Self { context: context.clone(), region: result.region, address: result.addresses.start }
+    }
+
     #[inline]
     pub(crate) fn access(&self, address: u64, bytes: usize, mode: Mode) -> Access {
         Access { region: self.region, addresses: address..address + bytes as u64, mode }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use warpfold_kernels::op::{Element, Item};
 
 use crate::backend::{Replay, Step};
-use crate::context::Context;
+use crate::context::{Allocation, Context};
 use crate::ledger::{Access, JobRecord, Mode, ReadyJob, ResultType, Room, Scratch};
 use crate::{Error, Job, Pending, Result, Slice, SliceMut, Stream};
 
@@ -70,7 +70,6 @@ impl Drop for Holds {
     }
 }
 
-#[expect(clippy::large_enum_variant, reason = "most work is jobs")]
 enum Work {
     Job(ReadyJob),
     Step(Step),
@@ -96,7 +95,9 @@ impl Recording {
 
     /// Adds a job. Its result is that of the latest replay.
     pub fn run<'a, O: Item>(&mut self, job: impl Into<Job<'a, O>>) -> Result<Pending<O>> {
-        self.add_job(job.into().ready_for(&self.stream)?)
+        let mut job = job.into();
+        let (job, accesses) = job.bindings.ready_for(&self.stream)?;
+        self.add_job(job, accesses, ResultType::of::<O>()).map(Pending::new)
     }
 
     /// Adds a copy between two buffers or slices of equal length.
@@ -111,18 +112,19 @@ impl Recording {
         Ok(())
     }
 
-    pub(crate) fn add_job<O: Item>(&mut self, job: &ReadyJob) -> Result<Pending<O>> {
-        let result = self.add_result_and_job(ResultType::of::<O>(), job.clone())?;
-        Ok(Pending::new(&self.holds.context, &result))
-    }
-
-    fn add_result_and_job(&mut self, result: ResultType, mut job: ReadyJob) -> Result<Access> {
+    /// As [`Stream::launch`].
+    pub(crate) fn add_job(
+        &mut self,
+        job: &ReadyJob,
+        accesses: &mut Vec<Access>,
+        result: ResultType,
+    ) -> Result<Allocation> {
         let result = self.holds.context.ledger().take_result(self.stream.index(), result)?;
         self.holds.context.ledger().spoil(&result, Error::NotReplayed);
-        job.accesses.push(result.clone());
-        self.holds.add(&job.accesses);
-        self.work.push(Work::Job(job));
-        Ok(result)
+        accesses.push(result.clone());
+        self.holds.add(accesses);
+        self.work.push(Work::Job(job.clone()));
+        Ok(Allocation::of_result(&self.holds.context, &result))
     }
 
     /// # Safety
@@ -145,13 +147,14 @@ impl Recording {
         holds.accesses.push(scratch.access());
 
         let mut steps = Vec::with_capacity(work.len());
-        for (work, (record, _)) in work.into_iter().zip(&mut holds.work) {
+        for (work, (record, end)) in work.into_iter().zip(&mut holds.work) {
             match work {
                 Work::Step(step) => steps.push(step),
                 Work::Job(mut job) => {
                     steps.extend(job.scratch.map(Scratch::clearing));
                     let scratch = job.scratch.unwrap_or(scratch);
-                    *record = Some(ledger.prepare(&mut job, scratch, true)?);
+                    let result = &holds.accesses[*end - 1];
+                    *record = Some(ledger.prepare(&mut job, result, scratch, true)?);
                     job.dispatch.each_pass(|pass| {
                         steps.push(Step::Launch(pass.clone()));
                         Ok(())

@@ -2,28 +2,25 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::mem::offset_of;
+use std::mem::{self, offset_of};
 
 use warpfold_kernels::entry::{self, Params, Program, Wire};
+use warpfold_kernels::grid::Shape;
 use warpfold_kernels::op::{Item, MAX_ITEM_BYTES};
 
-use crate::arg::Bindings;
+use crate::backend::Dispatch;
+use crate::bindings::{Bindings, BoxedBindings};
 use crate::code::{Code, Kernel};
-use crate::context::Context;
 use crate::error::catch_panic;
-use crate::ledger::{BoxedJob, Mode, ReadyJob, Room, Scratch};
-use crate::task::Uses;
-use crate::{Arg, Destination, Error, Result, SliceMut, Stream};
+use crate::ledger::{Mode, ReadyJob, Room, Scratch};
+use crate::{Arg, Destination, Error, Result, SliceMut};
 
 /// A computation with its arguments, from one of the [`ops`](crate::ops) or a `#[gpu]` function.
 ///
 /// It borrows its buffers until [`Stream::run`] or [`Recording::run`](crate::Recording::run) takes it.
 #[must_use = "a job does nothing until it is given to `run`"]
 pub struct Job<'a, O> {
-    /// An error is kept until the job is run, so that making one cannot fail.
-    launch: Result<BoxedJob, Box<Error>>,
-    context: Option<&'a Context>,
-    uses: Uses<'a>,
+    pub(crate) bindings: BoxedBindings<'a>,
     output: PhantomData<O>,
 }
 
@@ -33,7 +30,7 @@ impl<'a, O: Item> Job<'a, O> {
     /// `code` is the PTX of `export_kernel!` for `P`.
     #[doc(hidden)]
     pub unsafe fn new<P: Program<Output = O>>(code: Code, args: impl Arg<'a, P::Args<'a>>) -> Self {
-        let mut bindings = Bindings::default();
+        let mut bindings = BoxedBindings::new();
         let wire = args.bind(&mut bindings);
         // SAFETY: the caller's promise, and that of `Arg`.
         unsafe { Self::from_wire::<P>(code, bindings, wire) }
@@ -45,37 +42,15 @@ impl<'a, O: Item> Job<'a, O> {
     #[inline(always)]
     pub(crate) unsafe fn from_wire<P: Program<Output = O>>(
         code: Code,
-        mut bindings: Bindings<'a>,
+        mut bindings: BoxedBindings<'a>,
         wire: Wire<'a, P>,
     ) -> Self {
-        let launch = lay_out::<P>(code, wire).map_err(Box::new);
-        let mut job = Self { launch, context: None, uses: Uses::default(), output: PhantomData };
-        job.take_over(&mut bindings);
-        job
-    }
-
-    /// Adds an argument that the plan does not see.
-    fn bind<T>(&mut self, bind: impl FnOnce(&mut Bindings<'a>) -> T) -> T {
-        let mut bindings = Bindings::default();
-        (bindings.context, bindings.uses) = (self.context, self.take_uses());
-        let bound = bind(&mut bindings);
-        self.take_over(&mut bindings);
-        bound
-    }
-
-    #[inline]
-    fn take_over(&mut self, bindings: &mut Bindings<'a>) {
-        self.context = bindings.context;
-        if !bindings.uses.is_empty() {
-            self.uses = std::mem::take(&mut bindings.uses);
+        if bindings.error.is_none()
+            && let Err(error) = lay_out::<P>(&mut bindings, code, wire)
+        {
+            bindings.fail(error);
         }
-        match (&bindings.error, &mut self.launch) {
-            (Some(error), launch) => *launch = Err(error.clone().into()),
-            (None, Ok(job)) => {
-                bindings.accesses.iter().for_each(|it| job.accesses.push(it.clone()))
-            }
-            (None, Err(_)) => {}
-        }
+        Self { bindings, output: PhantomData }
     }
 
     /// Writes the result into the caller's own memory too: a buffer or slice of one element, or for a
@@ -92,8 +67,8 @@ impl<'a, O: Item> Job<'a, O> {
     /// # Ok::<(), warpfold::Error>(())
     /// ```
     pub fn write_to(mut self, destination: impl Destination<'a, O>) -> Self {
-        let parts = self.bind(|bindings| destination.bind(bindings));
-        if let Ok(job) = &mut self.launch {
+        let parts = destination.bind(&mut self.bindings);
+        if let Some(job) = &mut self.bindings.job {
             job.result_parts = parts;
         }
         self
@@ -102,8 +77,7 @@ impl<'a, O: Item> Job<'a, O> {
     /// The bytes that [`with_scratch`](Self::with_scratch) needs. They depend on the plan and its
     /// lengths alone, and do not fall as lengths grow.
     pub fn scratch_bytes(&self) -> Result<usize> {
-        let job = self.launch.as_ref().map_err(|error| Error::clone(error))?;
-        Ok(Room::for_job(&job.dispatch).unaligned_bytes())
+        Ok(Room::for_job(&self.bindings.job()?.dispatch).unaligned_bytes())
     }
 
     /// Works in the caller's memory instead of the stream's scratch. It may hold any bytes and have
@@ -120,34 +94,24 @@ impl<'a, O: Item> Job<'a, O> {
     /// ```
     pub fn with_scratch(mut self, scratch: impl Into<SliceMut<'a, u8>>) -> Self {
         let memory = scratch.into().into_slice();
-        self.bind(|bindings| bindings.slice(memory, Mode::Write));
-        if let Ok(job) = &mut self.launch {
+        self.bindings.slice(memory, Mode::Write);
+        if let Bindings { job: Some(job), error: None, .. } = &mut *self.bindings {
             match Scratch::within(&memory.access(Mode::Write), Room::for_job(&job.dispatch)) {
                 Ok(scratch) => job.scratch = Some(scratch),
-                Err(error) => self.launch = Err(error.into()),
+                Err(error) => self.bindings.fail(error),
             }
         }
         self
-    }
-
-    /// The logical data among the arguments, which the caller now answers for.
-    pub(crate) fn take_uses(&mut self) -> Uses<'a> {
-        std::mem::take(&mut self.uses)
-    }
-
-    /// Makes the host's checks, and loads the kernel.
-    pub(crate) fn ready_for(&mut self, stream: &Stream) -> Result<&mut ReadyJob> {
-        let job = self.launch.as_mut().map_err(|error| Error::clone(error))?;
-        self.uses.check_none()?;
-        self.context.map_or(Ok(()), |context| stream.check_device(context))?;
-        job.dispatch.function = stream.context().backend.load(&job.dispatch)?;
-        Ok(job)
     }
 }
 
 /// Builds the plan on the host, to learn its shape, and lays out the kernel's parameter.
 #[inline(always)]
-fn lay_out<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<BoxedJob> {
+fn lay_out<'a, P: Program>(
+    bindings: &mut Bindings<'_>,
+    code: Code,
+    wire: Wire<'a, P>,
+) -> Result<()> {
     const {
         assert!(
             size_of::<Params<Wire<'a, P>>>() <= 4096,
@@ -158,28 +122,38 @@ fn lay_out<'a, P: Program>(code: Code, wire: Wire<'a, P>) -> Result<BoxedJob> {
             "warpfold gives results of at most 1,280 bytes"
         );
     }
-    // SAFETY: a kernel cannot make jobs.
-    let mut blueprint = catch_panic(|| unsafe { entry::blueprint::<P>(wire) })??;
-    let geometry = &mut blueprint.shape.geometry;
-    if !geometry.is_valid() {
-        return Err(Error::Geometry(*geometry));
-    } else if geometry.blocks() == 0 {
-        // The driver refuses an empty grid. The kernel knows that it has nothing to do.
-        geometry.grid = [1; 3];
-        blueprint.shape.passes.first_blocks = 1;
-    }
-    let mut job = BoxedJob::new(Kernel::of::<P>(code), blueprint);
-    let (params, words) = (&mut job.dispatch.params, size_of::<Params<Wire<'a, P>>>() / 8);
-    if words > params.inline_size() {
-        params.grow(words);
-    }
+    let words = size_of::<Params<Wire<'a, P>>>() / 8;
+    let mut params = mem::take(&mut bindings.spare_params);
+    params.clear();
+    params.reserve(words);
     // SAFETY: there is room for the words, which need no value, and so for the parameter.
     unsafe {
         params.set_len(words);
         let args = params.as_mut_ptr().byte_add(offset_of!(Params<Wire<'a, P>>, args));
         args.cast::<Wire<'a, P>>().write_unaligned(wire);
     }
-    Ok(job)
+    // The blueprint is large, so it goes straight to its place, and not out through the results.
+    catch_panic(|| {
+        // SAFETY: a kernel cannot make jobs.
+        unsafe { entry::blueprint::<P>(wire) }.map(|blueprint| {
+            let kernel = Kernel::of::<P>(code);
+            let dispatch = Dispatch { kernel, blueprint, params, pass: 0, function: 0 };
+            bindings.job =
+                Some(ReadyJob { dispatch, result_parts: [0; 2], scratch: None, task: None });
+        })
+    })??;
+    bindings.job.as_mut().map_or(Ok(()), |job| make_launchable(&mut job.dispatch.blueprint.shape))
+}
+
+fn make_launchable(shape: &mut Shape) -> Result<()> {
+    if !shape.geometry.is_valid() {
+        return Err(Error::Geometry(shape.geometry));
+    } else if shape.geometry.blocks() == 0 {
+        // The driver refuses an empty grid. The kernel knows that it has nothing to do.
+        shape.geometry.grid = [1; 3];
+        shape.passes.first_blocks = 1;
+    }
+    Ok(())
 }
 
 impl<O> fmt::Debug for Job<'_, O> {

@@ -36,6 +36,7 @@ compile_error!("warpfold needs at least one of its features `cuda` and `sim`");
 
 mod arg;
 mod backend;
+mod bindings;
 mod buffer;
 mod code;
 mod context;

@@ -2,13 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use warpfold_kernels::op::{Item, zeroed};
 
 use crate::Result;
-use crate::context::{Allocation, Context};
+use crate::context::Allocation;
 use crate::ledger::{Access, Mode, Poll};
 
 /// How long `get` polls for a result before it leaves the waiting to the driver.
@@ -32,10 +31,8 @@ pub struct Pending<O> {
 }
 
 impl<O: Item> Pending<O> {
-    /// Takes over the hold on a result's region.
-    pub(crate) fn new(context: &Arc<Context>, result: &Access) -> Self {
-        let (region, address) = (result.region, result.addresses.start);
-        let allocation = Allocation { context: context.clone(), region, address };
+    /// The allocation is for a result of type `O`.
+    pub(crate) fn new(allocation: Allocation) -> Self {
         Self { allocation, output: PhantomData }
     }
 

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use warpfold_kernels::op::{Element, Item};
 
 use crate::backend::{RawStream, Step};
-use crate::context::Context;
+use crate::bindings::Bindings;
+use crate::context::{Allocation, Context};
 use crate::error::check_lengths;
 use crate::foreign::Borrowed;
 use crate::ledger::{Access, Mode, ReadyJob, ResultType};
@@ -75,22 +76,34 @@ impl Stream {
     /// The error here is one that the host can see, such as unequal lengths; nothing has then been
     /// touched. A failure on the device comes from whatever later depends on the job.
     pub fn run<'a, O: Item>(&self, job: impl Into<Job<'a, O>>) -> Result<Pending<O>> {
-        let mut job = job.into();
-        let job = job.ready_for(self)?;
+        self.run_untyped(&mut job.into().bindings, ResultType::of::<O>()).map(Pending::new)
+    }
+
+    fn run_untyped(&self, bindings: &mut Bindings<'_>, result: ResultType) -> Result<Allocation> {
+        let (job, accesses) = bindings.ready_for(self)?;
         match self.capture()? {
-            None => self.launch(job),
-            Some(capture) => self.add_to_capture(capture, |recording| recording.add_job(job)),
+            None => self.launch(job, accesses, result),
+            Some(capture) => {
+                self.add_to_capture(capture, |recording| recording.add_job(job, accesses, result))
+            }
         }
     }
 
-    pub(crate) fn launch<O: Item>(&self, job: &mut ReadyJob) -> Result<Pending<O>> {
+    /// Adds a result to a job's accesses, and enqueues the job.
+    #[inline]
+    pub(crate) fn launch(
+        &self,
+        job: &mut ReadyJob,
+        accesses: &mut Vec<Access>,
+        result: ResultType,
+    ) -> Result<Allocation> {
         let mut ledger = self.context().ledger();
-        let result = ledger.take_result(self.index(), ResultType::of::<O>())?;
-        job.accesses.push(result.clone());
-        let launched = ledger.launch(self.index(), job);
+        let result = ledger.take_result(self.index(), result)?;
+        accesses.push(result.clone());
+        let launched = ledger.launch(self.index(), job, accesses);
         drop(ledger);
-        let pending = Pending::new(self.context(), &result);
-        launched.map(|()| pending)
+        let result = Allocation::of_result(self.context(), &result);
+        launched.map(|()| result)
     }
 
     /// Enqueues a step that is no job.

@@ -2,7 +2,7 @@
 
 use warpfold_kernels::op::Element;
 
-use crate::arg::Bindings;
+use crate::bindings::Bindings;
 use crate::ledger::Mode;
 use crate::{Buffer, Pending, Result, Slice, SliceMut};
 

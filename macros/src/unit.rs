@@ -149,7 +149,7 @@ impl Unit {
             fn __code(kernel: &'static str) -> ::warpfold::__private::Code {
                 use ::warpfold::__private::{Code, Origin, Ptx};
                 let ptx = Ptx::Text { kernel, baseline: __BASELINE, hopper: __HOPPER };
-                Code { ptx, origin: Some(Origin { file: #file, line: #line }) }
+                Code { ptx, origin: Some(&Origin { file: #file, line: #line }) }
             }
         }
     }

@@ -8,7 +8,6 @@ pub(crate) mod sim;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-use smallvec::SmallVec;
 use warpfold_kernels::entry::{Blueprint, Launch};
 use warpfold_kernels::grid::Geometry;
 
@@ -31,7 +30,7 @@ pub(crate) struct Dispatch {
 }
 
 /// The bytes of a kernel's `Params`.
-pub(crate) type Params = SmallVec<[MaybeUninit<u64>; 32]>;
+pub(crate) type Params = Vec<MaybeUninit<u64>>;
 
 impl Dispatch {
     /// Becomes the launch of each pass in turn.
@@ -55,7 +54,6 @@ impl Dispatch {
 }
 
 /// What a stream or a graph can be given to do.
-#[expect(clippy::large_enum_variant, reason = "most steps are launches")]
 pub(crate) enum Step {
     Launch(Dispatch),
     Zero { address: u64, bytes: usize },

@@ -5,9 +5,20 @@ use std::sync::Arc;
 use warpfold_kernels::entry::Launch;
 
 use super::report::ReportSlot;
-use super::{Ledger, ReadyJob, Room, Scratch};
+use super::{Access, Ledger, Room, Scratch};
+use crate::backend::Dispatch;
 use crate::code::Origin;
 use crate::{Error, Result};
+
+/// A job without its types, borrows and accesses.
+#[derive(Clone)]
+pub(crate) struct ReadyJob {
+    pub(crate) dispatch: Dispatch,
+    pub(crate) result_parts: [u64; 2],
+    /// The caller's scratch, which is among the job's accesses.
+    pub(crate) scratch: Option<Scratch>,
+    pub(crate) task: Option<TaskName>,
+}
 
 /// What an error calls a task.
 #[derive(Clone, Copy)]
@@ -31,7 +42,7 @@ impl TaskName {
 pub(crate) struct JobRecord {
     pub(super) report: Arc<ReportSlot>,
     pub(super) reported_words: usize,
-    origin: Option<Origin>,
+    origin: Option<&'static Origin>,
     task: Option<TaskName>,
     pub(super) result_region: usize,
     /// A graph's report still holds what an earlier replay wrote, so it cannot be polled.
@@ -43,7 +54,11 @@ impl JobRecord {
         self.report.has_failed()
     }
 
+    #[inline]
     pub(super) fn failure(&self) -> Option<Error> {
+        if !self.has_failed() {
+            return None;
+        }
         let error = self.report.failure(self.origin)?;
         Some(match self.task {
             Some(task) => task.blame(error),
@@ -70,11 +85,11 @@ impl Ledger {
     pub(crate) fn prepare(
         &mut self,
         job: &mut ReadyJob,
+        result: &Access,
         scratch: Scratch,
         is_replayed: bool,
     ) -> Result<JobRecord> {
-        let ReadyJob { dispatch, accesses, result_parts, task, .. } = job;
-        let result = accesses.last().expect("every job has a result");
+        let ReadyJob { dispatch, result_parts, task, .. } = job;
         let report = self.reports.take(|bytes| {
             self.quota.spend(bytes).and_then(|()| self.backend.allocate_pinned(bytes))
         })?;
@@ -103,9 +118,14 @@ impl Ledger {
         self.reports.give_back(job.report, job.reported_words);
     }
 
-    /// Enqueues a job whose result has been added.
-    pub(crate) fn launch(&mut self, stream: usize, job: &mut ReadyJob) -> Result<()> {
-        self.order(stream, &job.accesses)?;
+    /// Enqueues a job. The last of its accesses is its result.
+    pub(crate) fn launch(
+        &mut self,
+        stream: usize,
+        job: &mut ReadyJob,
+        accesses: &[Access],
+    ) -> Result<()> {
+        self.order(stream, accesses)?;
         let scratch = match job.scratch {
             Some(callers) => {
                 // A step of its own, which the ledger knows of even if the launch is refused.
@@ -118,7 +138,8 @@ impl Ledger {
             None => self.stream_scratch(stream, Room::for_job(&job.dispatch))?,
         };
         job.task = job.task.or(self.timelines[stream].task);
-        let record = self.prepare(job, scratch, false)?;
+        let result = accesses.last().expect("every job has a result");
+        let record = self.prepare(job, result, scratch, false)?;
         // SAFETY: a job lists all that it touches, and the stream now waits for all that conflicts.
         let launched = self.enqueue(stream, |backend, raw| unsafe {
             job.dispatch.each_pass(|pass| backend.launch(raw, pass, true))
@@ -127,7 +148,7 @@ impl Ledger {
             self.discard(record);
             return Err(error);
         }
-        self.enter(stream, &job.accesses, Some(record));
+        self.enter(stream, accesses, Some(record));
         Ok(())
     }
 }

@@ -9,7 +9,6 @@ mod history;
 mod launch;
 mod outcome;
 mod probes;
-mod ready;
 mod region;
 mod report;
 mod results;
@@ -23,10 +22,9 @@ use slab::Slab;
 use smallvec::SmallVec;
 
 use self::foreign::{Capture, Detour};
-pub(crate) use self::launch::{JobRecord, TaskName};
+pub(crate) use self::launch::{JobRecord, ReadyJob, TaskName};
 pub(crate) use self::outcome::Poll;
 use self::probes::Quota;
-pub(crate) use self::ready::{BoxedJob, ReadyJob};
 use self::region::{Region, Tenure};
 use self::report::ReportPool;
 pub(crate) use self::report::Reported;
@@ -65,8 +63,6 @@ pub(crate) struct Access {
 /// A piece of work whose outcome the host does not know yet.
 struct Entry {
     step: u64,
-    /// The work that wrote what it reads.
-    parents: SmallVec<[Mark; 4]>,
     /// A failure that it has inherited.
     failure: Option<Arc<Error>>,
     job: Option<JobRecord>,
@@ -86,6 +82,8 @@ struct Timeline {
     /// For each other stream, the last of its steps that this one has been made to wait for.
     awaited: Vec<u64>,
     entries: VecDeque<Entry>,
+    /// For each entry's step in turn, the work that wrote what it reads.
+    parents: VecDeque<(u64, Mark)>,
     /// The first failure since the last `synchronize`.
     failure: Option<Arc<Error>>,
     scratch: Option<Scratch>,
@@ -137,6 +135,7 @@ impl Ledger {
             checkpoint: 0,
             awaited: Vec::new(),
             entries: VecDeque::new(),
+            parents: VecDeque::new(),
             failure: None,
             scratch: None,
             spare_results: Vec::new(),
@@ -208,9 +207,10 @@ impl Ledger {
     }
 
     /// Makes a stream wait for all work on other streams that conflicts with `accesses`.
+    #[inline]
     pub(crate) fn order(&mut self, stream: usize, accesses: &[Access]) -> Result<()> {
         let timeline = &self.timelines[stream];
-        if timeline.submitted - timeline.checkpoint >= CHECKPOINT_STEPS {
+        if timeline.submitted - timeline.checkpoint.max(timeline.finished) >= CHECKPOINT_STEPS {
             self.pass_checkpoint(stream)?;
         }
         for access in accesses {
@@ -218,50 +218,57 @@ impl Ledger {
             if matches!(region.tenure, Tenure::Returned) {
                 return Err(Error::LoanEnded);
             }
-            for Mark { stream: other, step } in region.conflicts(access.mode) {
-                let Timeline { raw, submitted, finished, .. } = self.timelines[other];
-                let timeline = &mut self.timelines[stream];
-                if other == stream || step <= finished {
-                    continue;
-                }
-                timeline.awaited.resize(timeline.awaited.len().max(other + 1), 0);
-                if step > timeline.awaited[other] {
-                    self.backend.order(raw, timeline.raw)?;
-                    timeline.awaited[other] = submitted;
-                    timeline.hold_back_detour();
-                }
+            let is_elsewhere = |mark: Mark| mark.stream != stream && !self.is_finished(mark);
+            if region.conflicts(access.mode).any(is_elsewhere) {
+                self.await_others(stream, access)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn await_others(&mut self, stream: usize, access: &Access) -> Result<()> {
+        for Mark { stream: other, step } in self.regions[access.region].conflicts(access.mode) {
+            let Timeline { raw, submitted, finished, .. } = self.timelines[other];
+            let timeline = &mut self.timelines[stream];
+            if other == stream || step <= finished {
+                continue;
+            }
+            timeline.awaited.resize(timeline.awaited.len().max(other + 1), 0);
+            if step > timeline.awaited[other] {
+                self.backend.order(raw, timeline.raw)?;
+                timeline.awaited[other] = submitted;
+                timeline.hold_back_detour();
             }
         }
         Ok(())
     }
 
     /// Notes work that has been [ordered](Self::order) and enqueued.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter(&mut self, stream: usize, accesses: &[Access], job: Option<JobRecord>) {
         let mark = self.next_step(stream);
-        let entry = Entry { step: mark.step, parents: SmallVec::new(), failure: None, job };
-        self.timelines[stream].entries.push_back(entry);
+        self.timelines[stream].entries.push_back(Entry { step: mark.step, failure: None, job });
         self.link(mark, accesses);
     }
 
     /// Ties the newest entry to the work that wrote what it reads, and notes its accesses.
     fn link(&mut self, mark: Mark, accesses: &[Access]) {
         for access in accesses.iter().filter(|access| access.mode != Mode::Write) {
-            let captured = self.captured_failure(access);
-            let entry = self.timelines[mark.stream].entries.back_mut().expect("it was just added");
-            if let Some(failure) = captured {
-                entry.failure.get_or_insert(failure.into());
+            if let Some(failure) = self.captured_failure(access) {
+                self.timelines[mark.stream].fail(mark.step, &failure.into());
             }
+            let timeline = &mut self.timelines[mark.stream];
             for write in self.regions[access.region].history.writes_to(&access.addresses) {
                 match &write.failure {
-                    Some(failure) => _ = entry.failure.get_or_insert_with(|| failure.clone()),
-                    None => entry.parents.push(write.mark),
+                    Some(failure) => timeline.fail(mark.step, failure),
+                    None => timeline.parents.push_back((mark.step, write.mark)),
                 }
             }
         }
+        let timelines = &self.timelines;
+        let is_settled = |mark: Mark| timelines[mark.stream].has_settled(mark.step);
         for access in accesses {
-            let timelines = &self.timelines;
-            let is_settled = |mark: Mark| timelines[mark.stream].has_settled(mark.step);
             self.regions[access.region].note(access, mark, is_settled);
         }
     }
@@ -271,6 +278,7 @@ impl Ledger {
         self.end_of(stream)
     }
 
+    #[cold]
     fn pass_checkpoint(&mut self, stream: usize) -> Result<()> {
         let timeline = &mut self.timelines[stream];
         if self.backend.renew_checkpoint(timeline.raw)? {
@@ -285,6 +293,19 @@ impl Timeline {
     /// Whether a step's failure, if it had one, has been passed on.
     fn has_settled(&self, step: u64) -> bool {
         self.entries.front().is_none_or(|entry| entry.step > step)
+    }
+
+    /// The entry of a step that has not settled.
+    fn entry(&mut self, step: u64) -> Option<&mut Entry> {
+        let index = self.entries.binary_search_by_key(&step, |entry| entry.step).ok()?;
+        Some(&mut self.entries[index])
+    }
+
+    /// Lets a step that has not settled inherit a failure, unless it has one.
+    #[cold]
+    fn fail(&mut self, step: u64, failure: &Arc<Error>) {
+        let entry = self.entry(step).expect("the step has not settled");
+        entry.failure.get_or_insert_with(|| failure.clone());
     }
 }
 

@@ -20,10 +20,14 @@ impl Ledger {
         let stream = mark.stream;
         while !self.timelines[stream].has_settled(mark.step) {
             // Its parents are done, since it waited for them, and may have a failure to hand down.
-            for index in 0..self.timelines[stream].entries[0].parents.len() {
-                self.finish(self.timelines[stream].entries[0].parents[index]);
+            let step = self.timelines[stream].entries[0].step;
+            while let Some(&(_, parent)) =
+                self.timelines[stream].parents.front().filter(|&&(child, _)| child == step)
+            {
+                self.finish(parent);
+                self.timelines[stream].parents.pop_front();
             }
-            let Entry { step, mut failure, job, .. } =
+            let Entry { mut failure, job, .. } =
                 self.timelines[stream].entries.pop_front().expect("the step is not settled");
             let mark = Mark { stream, step };
             if let Some(job) = job {
@@ -46,14 +50,19 @@ impl Ledger {
     }
 
     /// Fails what `mark` wrote, and the work that reads it.
+    #[cold]
     fn hand_down(&mut self, mark: Mark, failure: Arc<Error>) {
         let writes = self.regions.iter_mut().flat_map(|(_, region)| region.history.writes_mut());
-        let entries = self.timelines.iter_mut().flat_map(|timeline| &mut timeline.entries);
-        let written = writes.filter(|write| write.mark == mark).map(|write| &mut write.failure);
-        let readers =
-            entries.filter(|entry| entry.parents.contains(&mark)).map(|entry| &mut entry.failure);
-        for heir in written.chain(readers) {
-            heir.get_or_insert_with(|| failure.clone());
+        for write in writes.filter(|write| write.mark == mark) {
+            write.failure.get_or_insert_with(|| failure.clone());
+        }
+        for timeline in &mut self.timelines {
+            for index in 0..timeline.parents.len() {
+                let (child, parent) = timeline.parents[index];
+                if parent == mark {
+                    timeline.fail(child, &failure);
+                }
+            }
         }
         self.timelines[mark.stream].failure.get_or_insert(failure);
     }
@@ -82,9 +91,8 @@ impl Ledger {
     /// Looks, without waiting, for the outcome of the job that writes a result.
     pub(crate) fn poll(&mut self, result: &Access) -> Poll {
         let mark = self.regions[result.region].last_write;
-        let entries = &self.timelines[mark.stream].entries;
-        if let Ok(index) = entries.binary_search_by_key(&mark.step, |entry| entry.step) {
-            let Some(job) = entries[index].job.as_ref().filter(|job| job.reported_words > 0) else {
+        if let Some(entry) = self.timelines[mark.stream].entry(mark.step) {
+            let Some(job) = entry.job.as_ref().filter(|job| job.reported_words > 0) else {
                 return Poll::Never;
             };
             // A failure comes before the result, so it is looked for after.

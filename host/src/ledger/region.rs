@@ -131,6 +131,7 @@ impl Ledger {
     }
 
     /// Frees a region on the stream that used it last, after all others that use it.
+    #[inline(never)]
     pub(super) fn free(&mut self, region: usize) -> Option<Parting> {
         let Region { address, last_write, ref reads, ref tenure, .. } = self.regions[region];
         if !matches!(tenure, Tenure::Own) {

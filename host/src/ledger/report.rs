@@ -75,7 +75,7 @@ impl ReportSlot {
         (len > 0).then_some(result)
     }
 
-    pub(super) fn failure(&self, origin: Option<Origin>) -> Option<Error> {
+    pub(super) fn failure(&self, origin: Option<&Origin>) -> Option<Error> {
         // SAFETY: the code is written after the rest. The copy is volatile since a later replay of a
         // graph may be writing the same failure again.
         let report = self.has_failed().then(|| unsafe { self.as_ptr().read_volatile() })?;
@@ -95,17 +95,11 @@ impl ReportSlot {
     }
 }
 
-/// Reports are cleared this many at a time. The GPU's writes have taken them out of the host's
-/// cache, and so the misses overlap.
-const CLEARED_AT_ONCE: usize = 32;
-
 /// The reports that no job or graph uses.
 #[derive(Default)]
 pub(super) struct ReportPool {
-    /// Each with the words of its last result, the longest unused first.
-    free: VecDeque<(Arc<ReportSlot>, usize)>,
-    /// How many of the first are cleared.
-    cleared: usize,
+    /// All cleared, the longest unused first.
+    free: VecDeque<Arc<ReportSlot>>,
     total: usize,
 }
 
@@ -119,16 +113,7 @@ impl ReportPool {
         if self.free.is_empty() {
             self.grow(pin)?;
         }
-        if self.cleared == 0 {
-            self.clear_some();
-        }
-        self.cleared -= 1;
-        Ok(self.free.pop_front().expect("a report is cleared").0)
-    }
-
-    fn clear_some(&mut self) {
-        self.cleared = self.free.len().min(CLEARED_AT_ONCE);
-        self.free.range(..self.cleared).for_each(|(slot, words)| slot.clear(*words));
+        Ok(self.free.pop_front().expect("the pool has grown"))
     }
 
     #[cold]
@@ -139,16 +124,18 @@ impl ReportPool {
         // SAFETY: inside the allocation, which is aligned to more than a report is.
         unsafe {
             first.write_bytes(0, count);
-            self.free.extend((0..count).map(|index| (Arc::new(ReportSlot(first.add(index))), 0)));
+            self.free.extend((0..count).map(|index| Arc::new(ReportSlot(first.add(index)))));
         }
         self.total += count;
         Ok(())
     }
 
-    /// Takes a report back once its last user is done with it.
+    /// Takes a report back once its last user is done with it. That user has just read it, so it is
+    /// cleared now, and a launch touches no pinned memory.
     pub(super) fn give_back(&mut self, slot: Arc<ReportSlot>, result_words: usize) {
         if Arc::strong_count(&slot) == 1 {
-            self.free.push_back((slot, result_words));
+            slot.clear(result_words);
+            self.free.push_back(slot);
         }
     }
 }

@@ -7,7 +7,7 @@ use warpfold_kernels::iter::{In, Out, bounds};
 
 use super::jobs::{bound_job, job, pairs};
 use super::{Primitive, Word};
-use crate::arg::Bindings;
+use crate::bindings::BoxedBindings;
 use crate::error::catch_panic;
 use crate::{Arg, Job};
 
@@ -29,9 +29,9 @@ pub fn histogram_even<'a, T: Primitive>(
     range: impl RangeBounds<T>,
     counts: impl Arg<'a, Out<'a, u64>>,
 ) -> Job<'a, ()> {
-    let mut bindings = Bindings::default();
+    let mut bindings = BoxedBindings::new();
     let (low, high, has_high) = catch_panic(|| bounds(range)).unwrap_or_else(|error| {
-        bindings.error = Some(error);
+        bindings.fail(error);
         (T::NEUTRAL, T::NEUTRAL, false)
     });
     let wire = pairs!(x.bind(&mut bindings), low, high, has_high, counts.bind(&mut bindings));

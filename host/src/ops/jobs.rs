@@ -6,7 +6,7 @@ use warpfold_kernels::builtin::{Builtin, Primitive};
 use warpfold_kernels::entry::{SliceWire, Wire};
 use warpfold_kernels::iter::{In, InOut, Out};
 
-use crate::arg::Bindings;
+use crate::bindings::{Bindings, BoxedBindings};
 use crate::code::{Code, Ptx};
 use crate::{Arg, Job};
 
@@ -19,7 +19,7 @@ macro_rules! pairs {
 pub(super) use pairs;
 
 pub(super) fn job<'a, P: Builtin>(args: impl Arg<'a, P::Args<'a>>) -> Job<'a, P::Output> {
-    let mut bindings = Bindings::default();
+    let mut bindings = BoxedBindings::new();
     let wire = args.bind(&mut bindings);
     // SAFETY: `Arg` promises it.
     unsafe { bound_job::<P>(bindings, wire) }
@@ -29,7 +29,7 @@ pub(super) fn job<'a, P: Builtin>(args: impl Arg<'a, P::Args<'a>>) -> Job<'a, P:
 ///
 /// `bindings` lists all that the plan touches through `wire`.
 pub(super) unsafe fn bound_job<'a, P: Builtin>(
-    bindings: Bindings<'a>,
+    bindings: BoxedBindings<'a>,
     wire: Wire<'a, P>,
 ) -> Job<'a, P::Output> {
     let code = Code { ptx: Ptx::Builtin { family: P::FAMILY, kernel: P::KERNEL }, origin: None };
@@ -63,9 +63,9 @@ casts!(In, Out, InOut);
 
 /// A job whose buffers are bound, and whose options can still change.
 pub(super) struct Draft<'a, A> {
-    pub(super) bindings: Bindings<'a>,
+    pub(super) bindings: BoxedBindings<'a>,
     pub(super) arguments: A,
-    pub(super) make_job: fn(Bindings<'a>, A) -> Job<'a, ()>,
+    pub(super) make_job: fn(BoxedBindings<'a>, A) -> Job<'a, ()>,
 }
 
 /// Lets a wrapper of a [`Draft`] stand in for its job.
@@ -75,7 +75,7 @@ macro_rules! runs_as_job {
             /// As [`Job::scratch_bytes`].
             pub fn scratch_bytes(&self) -> crate::Result<usize> {
                 // This job lists nothing, but it is never run.
-                (self.0.make_job)(Bindings::default(), self.0.arguments).scratch_bytes()
+                (self.0.make_job)(BoxedBindings::new(), self.0.arguments).scratch_bytes()
             }
 
             /// As [`Job::with_scratch`].

@@ -7,7 +7,7 @@ use warpfold_kernels::op::{Integer, Pair, zeroed};
 
 use super::jobs::{Draft, bound_job, cast, job, pairs, runs_as_job};
 use super::{Primitive, Word};
-use crate::arg::Bindings;
+use crate::bindings::BoxedBindings;
 use crate::{Arg, Job};
 
 type ScanWire<T> = Pair<SliceWire, Pair<SliceWire, Pair<ValWire<T>, ()>>>;
@@ -22,7 +22,7 @@ impl<'a, T: Primitive> PrefixSum<'a, T> {
     /// # Safety
     ///
     /// `bindings` lists both slices, which are the same or do not overlap.
-    unsafe fn new<P>(bindings: Bindings<'a>, slices: [SliceWire; 2], init: T) -> Self
+    unsafe fn new<P>(bindings: BoxedBindings<'a>, slices: [SliceWire; 2], init: T) -> Self
     where
         P: Builtin + Program<Output = (), Args<'a>: Param<Wire = ScanWire<T>>>,
     {
@@ -69,7 +69,7 @@ macro_rules! prefix_sums {
             x: impl Arg<'a, In<'a, T>>,
             out: impl Arg<'a, Out<'a, T>>,
         ) -> PrefixSum<'a, T> {
-            let mut bindings = Bindings::default();
+            let mut bindings = BoxedBindings::new();
             let slices = [x.bind(&mut bindings), out.bind(&mut bindings)];
             // SAFETY: the borrows keep the slices apart.
             unsafe { PrefixSum::new::<builtin::$Program<T>>(bindings, slices, $init) }
@@ -79,7 +79,7 @@ macro_rules! prefix_sums {
         pub fn $in_place<'a, T: Primitive $(+ $Bound)?>(
             x: impl Arg<'a, InOut<'a, T>>,
         ) -> PrefixSum<'a, T> {
-            let mut bindings = Bindings::default();
+            let mut bindings = BoxedBindings::new();
             let slice = x.bind(&mut bindings);
             // SAFETY: the slices are the same.
             unsafe { PrefixSum::new::<builtin::$Program<T>>(bindings, [slice; 2], $init) }

@@ -10,7 +10,7 @@ use warpfold_kernels::op::{Integer, Pair, zeroed};
 
 use super::jobs::{Draft, bound_job, cast, job, pairs, runs_as_job};
 use super::{Primitive, Word};
-use crate::arg::Bindings;
+use crate::bindings::{Bindings, BoxedBindings};
 use crate::{Arg, Job};
 
 /// A buffer of `O`s, passed to a kernel that takes offsets of any type.
@@ -152,7 +152,7 @@ impl<'a, T: Word> SegmentedExtreme<'a, T> {
         out: impl Arg<'a, Out<'a, T>>,
         greatest: bool,
     ) -> Self {
-        let mut bindings = Bindings::default();
+        let mut bindings = BoxedBindings::new();
         let arguments = ExtremeArguments {
             x: x.bind(&mut bindings),
             offsets: any_offsets::<O, _>(offsets).bind(&mut bindings),

@@ -9,7 +9,7 @@ use warpfold_kernels::op::Integer;
 
 use super::jobs::{Draft, bound_job, cast, job, pairs, runs_as_job};
 use super::{Primitive, Word};
-use crate::arg::Bindings;
+use crate::bindings::BoxedBindings;
 use crate::{Arg, Error, Job};
 
 /// A stable radix sort, which runs as a job. It orders floats as `total_cmp` does.
@@ -46,7 +46,7 @@ impl Sort<'_> {
 /// The ascending sort of `$K`s by a program that takes up to four slices, and then the order.
 macro_rules! sort {
     ($K:ty, $Program:ty, $($slice:ident),*) => {{
-        let mut bindings = Bindings::default();
+        let mut bindings = BoxedBindings::new();
         let bound = [$($slice.bind(&mut bindings)),*];
         let slices = std::array::from_fn(|index| bound[index % bound.len()]);
         let bits = [0, 8 * size_of::<$K>() as u32];
@@ -132,7 +132,7 @@ pub fn argsort<'a, K: Primitive, I: Word + Integer>(
     let (_, [keys, ..]) = sort.0.arguments;
     let last = keys.len.saturating_sub(1);
     if I::NEUTRAL.forward(last).to_index() != last {
-        sort.0.bindings.error = Some(Error::Overflow);
+        sort.0.bindings.fail(Error::Overflow);
     }
     sort
 }

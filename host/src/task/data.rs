@@ -8,8 +8,8 @@ use warpfold_kernels::entry::{SliceWire, ValWire};
 use warpfold_kernels::iter::{Atomic, Atomics, Global, In, InOut, Out, Val};
 use warpfold_kernels::op::Element;
 
-use crate::arg::Bindings;
 use crate::backend::Step;
+use crate::bindings::Bindings;
 use crate::context::Allocation;
 use crate::ledger::{Access, Mode};
 use crate::{Arg, Destination, Error, Result, Slice};
@@ -121,8 +121,9 @@ impl<'t> Uses<'t> {
     }
 
     #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
-        self.list.is_empty()
+    pub(crate) fn clear(&mut self) {
+        self.list.clear();
+        self.error = None;
     }
 
     /// Fails a job that has logical data and is no task.

@@ -72,6 +72,7 @@ pub use self::data::{Data, DataMut, Written};
 use self::needs::HostSlices;
 pub use self::needs::Needs;
 use self::scheduler::{HostBody, Registry, Scheduler};
+use crate::ledger::ResultType;
 use crate::{Device, Job, Pending, Result, Slice, SliceMut, Stream};
 
 /// How tasks reach the device. The results are the same.
@@ -180,8 +181,9 @@ impl<'env> Tasks<'env> {
         name: &'static str,
         job: impl Into<Job<'a, O>>,
     ) -> Result<Pending<O>> {
-        let job = job.into();
-        self.scheduler().run_job(&self.data, name, job)
+        let (mut job, result) = (job.into(), ResultType::of::<O>());
+        let result = self.scheduler().run_job(&self.data, name, &mut job.bindings, result);
+        result.map(Pending::new)
     }
 
     /// Calls `body` at once, with a stream and with the data that it `needs` on the device. Whatever

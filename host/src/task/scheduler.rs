@@ -1,16 +1,17 @@
 //! Decides when and where each task runs. The ledger does the ordering.
 
 use smallvec::SmallVec;
-use warpfold_kernels::op::Item;
 
 use super::Schedule;
 use super::copies::{Copies, Home, HostMemory, Side};
 use super::data::{Datum, Use, Uses};
 use super::needs::HostSlices;
 use super::trace::Trace;
+use crate::bindings::Bindings;
+use crate::context::Allocation;
 use crate::error::catch_panic;
-use crate::ledger::{Access, Mode, TaskName};
-use crate::{Device, Error, Job, Pending, Recording, Result, Stream};
+use crate::ledger::{Access, Mode, ResultType, TaskName};
+use crate::{Device, Error, Recording, Result, Stream};
 
 /// How many independent tasks can overlap.
 const STREAMS: usize = 4;
@@ -115,29 +116,30 @@ impl<'env> Scheduler<'env> {
         failure
     }
 
-    pub(super) fn run_job<O: Item>(
+    pub(super) fn run_job(
         &mut self,
         data: &Registry,
         name: &'static str,
-        mut job: Job<'_, O>,
-    ) -> Result<Pending<O>> {
-        let uses = job.take_uses();
+        bindings: &mut Bindings<'_>,
+        result: ResultType,
+    ) -> Result<Allocation> {
+        let uses = std::mem::take(&mut bindings.uses);
         self.submit(data, (name, Side::Device), &uses, |this, task| {
-            let job = job.ready_for(&this.streams[0])?;
+            let (job, accesses) = bindings.ready_for(&this.streams[0])?;
             job.task = Some(task);
-            let unnamed = this.trace.is_some().then(|| job.accesses.clone());
-            let stream = this.acquire(data, &uses, &job.accesses)?;
-            let result: Pending<O> = match &mut this.recording {
-                Some(recording) => recording.add_job(job)?,
-                None => this.streams[stream].launch(job)?,
+            let arguments = accesses.len();
+            let stream = this.acquire(data, &uses, accesses)?;
+            let result = match &mut this.recording {
+                Some(recording) => recording.add_job(job, accesses, result)?,
+                None => this.streams[stream].launch(job, accesses, result)?,
             };
-            if let (Some(trace), Some(accesses)) = (&mut this.trace, unnamed) {
+            if let Some(trace) = &mut this.trace {
                 let is_named =
                     |access: &Access| uses.list.iter().any(|it| it.datum.holds(access.region));
-                for access in accesses.iter().filter(|access| !is_named(access)) {
+                for access in accesses[..arguments].iter().filter(|access| !is_named(access)) {
                     trace.add_use(task.number, access.region, access.mode, "");
                 }
-                trace.add_result(task.number, result.allocation.region);
+                trace.add_result(task.number, result.region);
             }
             this.release(stream, &uses).map(|()| result)
         })
