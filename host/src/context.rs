@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockWriteGuard};
 
 use crate::Result;
 use crate::backend::Backend;
+use crate::error::lock;
 use crate::ledger::{Access, Ledger, Mark, Mode};
 
 pub(crate) struct Context {
@@ -27,7 +28,7 @@ impl Context {
 
     #[inline]
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.ledger)
     }
 
     pub(crate) fn exclude_transfers(&self) -> RwLockWriteGuard<'_, ()> {

@@ -1,6 +1,6 @@
 //! What can go wrong.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use warpfold_kernels::fault::Fault;
 use warpfold_kernels::grid::Geometry;
@@ -211,6 +211,12 @@ pub(crate) fn catch_panic<T>(code: impl FnOnce() -> T) -> Result<T> {
     })
 }
 
+/// Ignores poisoning: destructors need these locks while a panic unwinds.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[inline]
 pub(crate) fn check_lengths(left: usize, right: usize) -> Result<()> {
     if left != right {
         return Err(Error::LengthMismatch { left: left as u64, right: right as u64 });

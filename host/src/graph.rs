@@ -106,7 +106,7 @@ impl Recording {
         from: impl Into<Slice<'a, T>>,
         to: impl Into<SliceMut<'a, T>>,
     ) -> Result<()> {
-        let (step, accesses) = self.stream.plan_copy(from.into(), to.into())?;
+        let (step, accesses) = self.stream.copy_step(from.into(), to.into())?;
         // SAFETY: the borrows keep the two apart.
         unsafe { self.add_step(step, &accesses) };
         Ok(())

@@ -168,12 +168,12 @@ impl Stream {
         from: impl Into<Slice<'a, T>>,
         to: impl Into<SliceMut<'a, T>>,
     ) -> Result<()> {
-        let (step, accesses) = self.plan_copy(from.into(), to.into())?;
+        let (step, accesses) = self.copy_step(from.into(), to.into())?;
         // SAFETY: the borrows keep the two apart.
         unsafe { self.submit(step, &accesses) }
     }
 
-    pub(crate) fn plan_copy<T: Element>(
+    pub(crate) fn copy_step<T: Element>(
         &self,
         from: Slice<'_, T>,
         to: SliceMut<'_, T>,

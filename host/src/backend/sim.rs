@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use warpfold_kernels::fault::raise_panic;
 use warpfold_sim::{Event, Launch, Machine, Work};
 
 use super::{Backend, Dispatch, RawStream, Replay, Sharing, Step};
+use crate::error::lock;
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -26,7 +27,7 @@ impl Simulator {
 
     /// As a dead context does, a machine that has ended refuses every call.
     fn state(&self) -> Result<MutexGuard<'_, State>> {
-        let state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = lock(&self.0);
         state.machine.check()?;
         Ok(state)
     }

@@ -13,15 +13,16 @@ mod region;
 mod report;
 mod results;
 mod scratch;
+mod timeline;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use slab::Slab;
 use smallvec::SmallVec;
 
-use self::foreign::{Capture, Detour};
+use self::foreign::Capture;
 pub(crate) use self::launch::{JobRecord, ReadyJob, TaskName};
 pub(crate) use self::outcome::Poll;
 use self::probes::Quota;
@@ -29,13 +30,10 @@ use self::region::{Region, Tenure};
 use self::report::ReportPool;
 pub(crate) use self::report::Reported;
 pub(crate) use self::results::ResultType;
-use self::results::Spares;
 pub(crate) use self::scratch::{Room, Scratch};
+use self::timeline::{Entry, Timeline};
 use crate::backend::{Backend, RawStream};
 use crate::{Error, Result};
-
-/// The steps between two looks at how far a stream has come, which keep its records short.
-const CHECKPOINT_STEPS: u64 = 256;
 
 /// A step of a stream. Steps count from 1.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,38 +58,6 @@ pub(crate) struct Access {
     pub(crate) mode: Mode,
 }
 
-/// A piece of work whose outcome the host does not know yet.
-struct Entry {
-    step: u64,
-    /// A failure that it has inherited.
-    failure: Option<Arc<Error>>,
-    job: Option<JobRecord>,
-}
-
-/// The state of one stream.
-struct Timeline {
-    raw: RawStream,
-    /// Another library's stream, on which the work runs instead.
-    detour: Option<Detour>,
-    /// The task whose closure is using the stream.
-    task: Option<TaskName>,
-    submitted: u64,
-    /// The last step that the host knows to be done.
-    finished: u64,
-    checkpoint: u64,
-    /// For each other stream, the last of its steps that this one has been made to wait for.
-    awaited: Vec<u64>,
-    entries: VecDeque<Entry>,
-    /// For each entry's step in turn, the work that wrote what it reads.
-    parents: VecDeque<(u64, Mark)>,
-    /// The first failure since the last `synchronize`.
-    failure: Option<Arc<Error>>,
-    scratch: Option<Scratch>,
-    spare_results: Vec<Spares>,
-    /// Whether no `Stream` holds it.
-    idle: bool,
-}
-
 pub(crate) struct Ledger {
     backend: Arc<dyn Backend>,
     timelines: Vec<Timeline>,
@@ -112,65 +78,6 @@ impl Ledger {
             captures: HashMap::new(),
             quota: Quota::default(),
         }
-    }
-
-    /// A stream that no one holds. One that was closed is used again once its work is known done.
-    pub(crate) fn open_stream(&mut self) -> Result<usize> {
-        for stream in 0..self.timelines.len() {
-            if self.timelines[stream].idle {
-                self.pass_checkpoint(stream)?;
-                let timeline = &mut self.timelines[stream];
-                if timeline.entries.is_empty() {
-                    (timeline.idle, timeline.failure) = (false, None);
-                    return Ok(stream);
-                }
-            }
-        }
-        self.timelines.push(Timeline {
-            raw: self.backend.create_stream()?,
-            detour: None,
-            task: None,
-            submitted: 0,
-            finished: 0,
-            checkpoint: 0,
-            awaited: Vec::new(),
-            entries: VecDeque::new(),
-            parents: VecDeque::new(),
-            failure: None,
-            scratch: None,
-            spare_results: Vec::new(),
-            idle: false,
-        });
-        Ok(self.timelines.len() - 1)
-    }
-
-    pub(crate) fn close_stream(&mut self, stream: usize) {
-        let timeline = &mut self.timelines[stream];
-        (timeline.idle, timeline.detour) = (true, None);
-    }
-
-    /// Names the task to blame for the stream's next jobs.
-    pub(crate) fn set_task(&mut self, stream: usize, task: Option<TaskName>) {
-        self.timelines[stream].task = task;
-    }
-
-    pub(crate) fn raw(&self, stream: usize) -> RawStream {
-        self.timelines[stream].raw
-    }
-
-    /// As [`raw`](Self::raw), to be given something that the stream's next work must wait for.
-    fn raw_for_setup(&mut self, stream: usize) -> RawStream {
-        self.timelines[stream].hold_back_detour();
-        self.raw(stream)
-    }
-
-    /// The last step that a stream has been given.
-    pub(crate) fn end_of(&self, stream: usize) -> Mark {
-        Mark { stream, step: self.timelines[stream].submitted }
-    }
-
-    pub(crate) fn is_finished(&self, mark: Mark) -> bool {
-        mark.step <= self.timelines[mark.stream].finished
     }
 
     /// The work that must be done before `access` may begin.
@@ -209,10 +116,7 @@ impl Ledger {
     /// Makes a stream wait for all work on other streams that conflicts with `accesses`.
     #[inline]
     pub(crate) fn order(&mut self, stream: usize, accesses: &[Access]) -> Result<()> {
-        let timeline = &self.timelines[stream];
-        if timeline.submitted - timeline.checkpoint.max(timeline.finished) >= CHECKPOINT_STEPS {
-            self.pass_checkpoint(stream)?;
-        }
+        self.keep_up_with(stream)?;
         for access in accesses {
             let region = &self.regions[access.region];
             if matches!(region.tenure, Tenure::Returned) {
@@ -271,41 +175,6 @@ impl Ledger {
         for access in accesses {
             self.regions[access.region].note(access, mark, is_settled);
         }
-    }
-
-    fn next_step(&mut self, stream: usize) -> Mark {
-        self.timelines[stream].submitted += 1;
-        self.end_of(stream)
-    }
-
-    #[cold]
-    fn pass_checkpoint(&mut self, stream: usize) -> Result<()> {
-        let timeline = &mut self.timelines[stream];
-        if self.backend.renew_checkpoint(timeline.raw)? {
-            let step = std::mem::replace(&mut timeline.checkpoint, timeline.submitted);
-            self.finish(Mark { stream, step });
-        }
-        Ok(())
-    }
-}
-
-impl Timeline {
-    /// Whether a step's failure, if it had one, has been passed on.
-    fn has_settled(&self, step: u64) -> bool {
-        self.entries.front().is_none_or(|entry| entry.step > step)
-    }
-
-    /// The entry of a step that has not settled.
-    fn entry(&mut self, step: u64) -> Option<&mut Entry> {
-        let index = self.entries.binary_search_by_key(&step, |entry| entry.step).ok()?;
-        Some(&mut self.entries[index])
-    }
-
-    /// Lets a step that has not settled inherit a failure, unless it has one.
-    #[cold]
-    fn fail(&mut self, step: u64, failure: &Arc<Error>) {
-        let entry = self.entry(step).expect("the step has not settled");
-        entry.failure.get_or_insert_with(|| failure.clone());
     }
 }
 

@@ -61,7 +61,7 @@ mod scheduler;
 mod trace;
 
 use std::marker::PhantomData;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use warpfold_kernels::op::{Element, Item};
 
@@ -72,6 +72,7 @@ pub use self::data::{Data, DataMut, Written};
 use self::needs::HostSlices;
 pub use self::needs::Needs;
 use self::scheduler::{HostBody, Registry, Scheduler};
+use crate::error::lock;
 use crate::ledger::ResultType;
 use crate::{Device, Job, Pending, Result, Slice, SliceMut, Stream};
 
@@ -114,7 +115,7 @@ impl Device {
 
 impl<'env> Tasks<'env> {
     fn scheduler(&self) -> MutexGuard<'_, Scheduler<'env>> {
-        self.scheduler.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.scheduler)
     }
 
     fn register<T: Element>(
@@ -182,8 +183,7 @@ impl<'env> Tasks<'env> {
         job: impl Into<Job<'a, O>>,
     ) -> Result<Pending<O>> {
         let (mut job, result) = (job.into(), ResultType::of::<O>());
-        let result = self.scheduler().run_job(&self.data, name, &mut job.bindings, result);
-        result.map(Pending::new)
+        self.scheduler().run_job(&self.data, name, &mut job.bindings, result).map(Pending::new)
     }
 
     /// Calls `body` at once, with a stream and with the data that it `needs` on the device. Whatever

@@ -24,7 +24,7 @@ const FATAL: [u32; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
 pub(super) const HOST_PORTABLE_AND_MAPPED: c_uint = 3;
-const CAPTURE_RELAXED: c_uint = 2;
+pub(super) const CAPTURE_RELAXED: c_uint = 2;
 pub(super) const CAPTURE_INVALIDATED: c_uint = 2;
 pub(super) const MEMORY_UNIFIED: c_uint = 4;
 pub(super) const POINTER_DEVICE_ORDINAL: c_uint = 9;
@@ -247,66 +247,4 @@ fn describe(call: &'static str, code: u32) -> Error {
             "; a kernel, perhaps another library's, has killed the context: restart the process";
     }
     Error::Driver { call, code, message }
-}
-
-/// A device's primary context, which other libraries share.
-pub(super) struct PrimaryContext {
-    pub(super) handle: Handle,
-    device: c_int,
-}
-
-impl PrimaryContext {
-    pub(super) fn retain(device: c_int) -> Result<Self> {
-        // SAFETY: the driver checks the device.
-        Ok(Self { handle: unsafe { call!(cuDevicePrimaryCtxRetain(_, device)) }?, device })
-    }
-
-    /// Runs `work` with this context current, and leaves the thread's own as it was.
-    ///
-    /// While another library captures a graph, the driver by default lets no thread allocate or wait.
-    /// `work` may, since it does so only on streams that are not captured.
-    pub(super) fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        // SAFETY: the pointer is to a live local.
-        self.enter_to_enqueue(|| unsafe {
-            let mut mode = CAPTURE_RELAXED;
-            call!(cuThreadExchangeStreamCaptureMode(&raw mut mode))?;
-            let result = work();
-            call!(cuThreadExchangeStreamCaptureMode(&raw mut mode)).and(result)
-        })
-    }
-
-    /// As [`enter`](Self::enter), for calls that every capture allows.
-    #[inline]
-    pub(super) fn enter_to_enqueue<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        // SAFETY: this context is retained.
-        unsafe { with_context(self.handle, work) }
-    }
-}
-
-/// # Safety
-///
-/// The context is alive.
-#[inline]
-pub(super) unsafe fn with_context<T>(
-    context: Handle,
-    work: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    // SAFETY: the caller's promise, and the other context was current a moment ago.
-    unsafe {
-        let previous: Handle = call!(cuCtxGetCurrent(_))?;
-        if previous == context {
-            return work();
-        }
-        call!(cuCtxSetCurrent(context))?;
-        let result = work();
-        call!(cuCtxSetCurrent(previous))?;
-        result
-    }
-}
-
-impl Drop for PrimaryContext {
-    fn drop(&mut self) {
-        // SAFETY: balances `retain`.
-        unsafe { cuDevicePrimaryCtxRelease_v2(self.device) };
-    }
 }

@@ -7,7 +7,8 @@ use std::ffi::{c_uint, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use super::driver::{self, Handle, PrimaryContext, call};
+use super::context::PrimaryContext;
+use super::driver::{self, Handle, call};
 use super::{Build, Cuda, parameter};
 use crate::Result;
 use crate::backend::{RawStream, Replay, Step};

@@ -8,10 +8,11 @@ use std::sync::{Mutex, OnceLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use warpfold_kernels::grid::Shape;
 
-use super::driver::{self, Handle, PrimaryContext, call};
-use super::lock;
+use super::context::PrimaryContext;
+use super::driver::{self, Handle, call};
 use super::ptx::{self, Build};
 use crate::backend::Dispatch;
+use crate::error::lock;
 use crate::{Error, Result};
 
 /// What one block, and one thread, can have on every GPU.

@@ -1,5 +1,6 @@
 //! A GPU as a back end.
 
+mod context;
 mod driver;
 mod graph;
 mod kernels;
@@ -7,17 +8,19 @@ mod ptx;
 mod sharing;
 
 use std::ptr::{self, NonNull};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use cust::device::{Device, DeviceAttribute};
 use cust::error::CudaResult;
 use rustc_hash::FxHashMap;
 
-use self::driver::{Handle, LaunchConfig, LaunchKernel, PoolProperties, PrimaryContext, call};
+use self::context::PrimaryContext;
+use self::driver::{Handle, LaunchConfig, LaunchKernel, PoolProperties, call};
 use self::graph::AddEdges;
 use self::kernels::Kernels;
 use self::ptx::Build;
 use super::{Backend, Dispatch, RawStream, Replay, Sharing, Step};
+use crate::error::lock;
 use crate::{Error, Result};
 
 /// The pool keeps freed memory for reuse up to this share of the device's.
@@ -44,10 +47,6 @@ struct Owned {
     /// Each stream's checkpoint event.
     streams: FxHashMap<usize, Handle>,
     pinned: Vec<Handle>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn from_cust<T>(call: &'static str, result: CudaResult<T>) -> Result<T> {

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Sender};
 use std::{ptr, thread};
 
 use super::Cuda;
+use super::context::with_context;
 use super::driver::{self, Handle, call};
 use crate::backend::{RawStream, Sharing};
 use crate::{Error, Result};
@@ -29,7 +30,7 @@ impl Cuda {
     pub(crate) fn ordinal_of(context: &cust::context::Context) -> Result<usize> {
         let context = Handle(context.as_raw() as usize);
         // SAFETY: the borrow keeps the context alive.
-        let device: i32 = unsafe { driver::with_context(context, || call!(cuCtxGetDevice(_))) }?;
+        let device: i32 = unsafe { with_context(context, || call!(cuCtxGetDevice(_))) }?;
         Ok(device as usize)
     }
 
