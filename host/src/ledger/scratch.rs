@@ -126,6 +126,15 @@ impl Ledger {
         Ok(*self.timelines[stream].scratch.insert(Scratch { flag_is_stale: false, ..scratch }))
     }
 
+    /// Frees a closed stream's scratch if it has a workspace, which can be as large as an input. A
+    /// mailbox alone is small, and is kept for whoever opens the stream next.
+    pub(super) fn release_workspace(&mut self, stream: usize) {
+        let has_workspace = |scratch: &mut Scratch| scratch.room.workspace_bytes > 0;
+        if let Some(scratch) = self.timelines[stream].scratch.take_if(has_workspace) {
+            self.release(scratch.region);
+        }
+    }
+
     pub(super) fn lower_abort_flag(&mut self, stream: usize, scratch: Scratch) -> Result<()> {
         let flag = scratch.address + offset_of!(grid::Scratch, abort_flag) as u64;
         let raw = self.raw_for_setup(stream);

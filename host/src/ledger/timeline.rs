@@ -99,6 +99,7 @@ impl Ledger {
     pub(crate) fn close_stream(&mut self, stream: usize) {
         let timeline = &mut self.timelines[stream];
         (timeline.idle, timeline.detour) = (true, None);
+        self.release_workspace(stream);
     }
 
     /// Names the task to blame for the stream's next jobs.

@@ -9,6 +9,7 @@ use crate::streams::keep_busy;
 cases! {
     a_result_outlives_all_that_made_it,
     a_device_can_be_dropped_with_a_backlog,
+    a_stream_gives_back_the_scratch_of_a_sort,
     forgotten_handles_only_leak,
 }
 
@@ -71,6 +72,20 @@ fn a_device_can_be_dropped_with_a_backlog(gpu: &Device) -> Outcome {
     }
     sum.copy_from(&[5])?;
     check::sum(gpu, &sum, &[5])
+}
+
+fn a_stream_gives_back_the_scratch_of_a_sort(gpu: &Device) -> Outcome {
+    let mut items = random::<u32>(LEN);
+    let (mut x, stream) = (gpu.upload(&items)?, gpu.stream()?);
+    let before = gpu.inner().used_bytes()?;
+    stream.run(ops::sort_in_place(&mut x))?;
+    assert!(stream.scratch_bytes() > size_of_val(&items[..]), "the sort needs a copy");
+    drop(stream);
+    let kept = gpu.inner().used_bytes()? - before;
+    assert!(kept < size_of_val(&items[..]) as u64, "{kept} bytes are still in use");
+    items.sort_unstable();
+    assert_same(&x.to_vec()?, &items, "the sort");
+    Ok(())
 }
 
 fn forgotten_handles_only_leak(gpu: &Device) -> Outcome {
