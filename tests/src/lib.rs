@@ -4,6 +4,7 @@ pub mod check;
 pub mod guarded;
 pub mod harness;
 mod options;
+mod runner;
 pub mod sample;
 mod sanitize;
 pub mod scan;

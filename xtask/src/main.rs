@@ -2,10 +2,10 @@
 
 mod build_ptx;
 mod cargo;
+mod commands;
 mod install;
 mod pack;
 mod peer;
-mod tasks;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -65,14 +65,14 @@ enum Command {
 
 fn main() -> Result<()> {
     match Command::parse() {
-        Command::Demo { example, device } => tasks::demo(&example, device),
-        Command::Test { gpu, device } => tasks::test(gpu, device),
-        Command::Sanitize { arguments } => tasks::sanitize(&arguments),
-        Command::Lint => tasks::lint(),
+        Command::Demo { example, device } => commands::demo(&example, device),
+        Command::Test { gpu, device } => commands::test(gpu, device),
+        Command::Sanitize { arguments } => commands::sanitize(&arguments),
+        Command::Lint => commands::lint(),
         Command::CheckInstall => install::check(),
         Command::BuildPtx(options) => build_ptx::run(&options),
-        Command::Bench { arguments } => tasks::bench(&arguments),
-        Command::Report => tasks::report(),
+        Command::Bench { arguments } => commands::bench(&arguments),
+        Command::Report => commands::report(),
         Command::Pack { parts } => pack::run(&parts),
     }
 }
