@@ -17,7 +17,8 @@ use crate::{Arg, Destination, Error, Result, SliceMut};
 
 /// A computation with its arguments, from one of the [`ops`](crate::ops) or a `#[gpu]` function.
 ///
-/// It borrows its buffers until [`Stream::run`] or [`Recording::run`](crate::Recording::run) takes it.
+/// It borrows its buffers until [`Stream::run`](crate::Stream::run) or
+/// [`Recording::run`](crate::Recording::run) takes it.
 #[must_use = "a job does nothing until it is given to `run`"]
 pub struct Job<'a, O> {
     pub(crate) bindings: BoxedBindings<'a>,
