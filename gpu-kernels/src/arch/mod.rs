@@ -16,6 +16,12 @@ pub(crate) const fn access_width<T>(wide: bool) -> usize {
     1 << (alignment | 16).trailing_zeros()
 }
 
+/// What `max_halves` does, where it is no instruction.
+#[inline(always)]
+pub(crate) fn max_each_half(left: u32, right: u32) -> u32 {
+    left.max(right) & !0xffff | (left & 0xffff).max(right & 0xffff)
+}
+
 /// Which lane a shuffle reads. Only the low five bits count, and a source that takes no part gives garbage.
 #[derive(Clone, Copy)]
 pub(crate) enum Shuffle {

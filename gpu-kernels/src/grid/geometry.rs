@@ -72,6 +72,7 @@ impl Geometry {
 
     /// Whether a GPU can launch it. A grid of no blocks runs nothing, and is allowed.
     #[doc(hidden)]
+    #[inline]
     pub fn is_valid(self) -> bool {
         let [x, y, z] = self.grid;
         let grid_fits = x <= Self::MAX_BLOCKS && y.max(z) <= u16::MAX.into();

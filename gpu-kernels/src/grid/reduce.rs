@@ -45,7 +45,11 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     /// Keeping the order of double words takes so many shuffles that a thread loads twice as much at once.
     const BATCH_BYTES: usize = BYTES_IN_FLIGHT
         * if !R::COMMUTES && S::FOOTPRINT.loaded == 8 && size_of::<R::Acc>() <= 8 { 2 } else { 1 };
-    const ROWS: usize = tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, Self::BATCH_BYTES);
+    /// The rows of a batch that is not full, which is all that a small input has.
+    const REST_ROWS: usize =
+        tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, Self::BATCH_BYTES);
+    const ROWS: usize =
+        Self::REST_ROWS * if R::COMMUTES { tuning::byte_factor(S::FOOTPRINT) } else { 1 };
     pub(super) const ROW_LEN: u64 = LANES as u64 * Self::CHUNK_LEN as u64;
     /// The items that a warp loads at once.
     pub(super) const BATCH_LEN: u64 = Self::ROW_LEN * Self::ROWS as u64;
@@ -132,7 +136,8 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
                 let own =
                     if batch.has(row) { Some(reducer.fold(None, batch.items(row))) } else { None };
                 let total = match own {
-                    Some(own) if FULL => Some(warp.reduce(own, op)),
+                    Some(own) if FULL && size_of::<R::Acc>() <= 8 => Some(warp.reduce(own, op)),
+                    Some(own) if FULL => Some(warp.inclusive_scan(own, op)),
                     _ => warp.inclusive_scan_some(own, op),
                 };
                 acc = merge(acc, total.filter(|_| warp.lane() == LANES - 1), op);
@@ -155,16 +160,21 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         end: u64,
         step: Option<u64>,
     ) -> Option<R::Acc> {
-        with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, {
+        with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, REST_ROWS = Self::REST_ROWS, {
             // SAFETY: the caller's promise.
             unsafe {
-                self.fold_batches::<N, ROWS>(warp, start, end, step.unwrap_or(Self::BATCH_LEN))
+                self.fold_batches::<N, ROWS, REST_ROWS>(
+                    warp,
+                    start,
+                    end,
+                    step.unwrap_or(Self::BATCH_LEN),
+                )
             }
         })
     }
 
     #[inline(always)]
-    unsafe fn fold_batches<const N: usize, const ROWS: usize>(
+    unsafe fn fold_batches<const N: usize, const ROWS: usize, const REST_ROWS: usize>(
         &self,
         warp: Warp,
         start: u64,
@@ -181,8 +191,22 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
             }
             if next < end {
                 let left = (end - next) as u32;
-                let count = (left / N as u32 + (LANES - 1) - warp.lane()) / LANES;
-                acc = self.fold_batch::<N, ROWS, false>(warp, acc, next, count);
+                let rest_len = LANES * (N * REST_ROWS) as u32;
+                let mut done = 0;
+                loop {
+                    arch::keep_loop_rolled();
+                    let count = ((left - done) / N as u32 + (LANES - 1) - warp.lane()) / LANES;
+                    acc = self.fold_batch::<N, REST_ROWS, false>(
+                        warp,
+                        acc,
+                        next + u64::from(done),
+                        count,
+                    );
+                    done += rest_len;
+                    if REST_ROWS == ROWS || done >= left {
+                        break;
+                    }
+                }
                 if const { !R::COMMUTES } {
                     // The total so far goes before the items that the first lanes take.
                     acc = warp.shuffle(acc, LANES - 1).filter(|_| warp.lane() == 0);

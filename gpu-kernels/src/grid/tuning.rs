@@ -23,6 +23,11 @@ pub(super) const fn rows_in_flight(footprint: Footprint, chunk_len: usize, bytes
     min(how_many(footprint.loaded * chunk_len, bytes), 64 / chunk_len)
 }
 
+/// Single bytes need twice those rows to keep memory busy. That pays where little is done with each.
+pub(super) const fn byte_factor(footprint: Footprint) -> usize {
+    if footprint.loaded == 1 && footprint.widest == 1 { 2 } else { 1 }
+}
+
 /// How many things of `size` fit in `budget`, as a power of two from 1 to 16.
 pub(super) const fn how_many(size: usize, budget: usize) -> usize {
     min(1 << max(budget / max(size, 1), 1).ilog2(), MAX_UNROLLED)

@@ -5,7 +5,7 @@ use core::cmp::Ordering;
 
 use half::{bf16, f16};
 
-use super::{Element, Integer, Item, Number, Operator, Reducer};
+use super::{Element, Item, Number, Operator, Reducer, fold_singly, packed};
 use crate::arch::unroll;
 use crate::fault::Fault;
 use crate::thread;
@@ -95,6 +95,14 @@ impl<T: Item, O: Order<T>> Operator<T> for Extreme<O> {
     fn combine(&self, left: T, right: T) -> T {
         if self.0.beats(&right, &left) { right } else { left }
     }
+
+    #[inline(always)]
+    fn fold<const N: usize>(&self, acc: Option<T>, items: [T; N]) -> T {
+        match O::NATURAL_MAX.and_then(|max| packed::best_byte(items, max)) {
+            Some((_, best)) => self.append(acc, best),
+            None => fold_singly(self, acc, items),
+        }
+    }
 }
 
 impl<T: Item, O: Order<T>> Reducer<T> for Extreme<O> {
@@ -116,12 +124,11 @@ impl<O> ArgExtreme<O> {
     where
         O: Order<T>,
     {
-        if const { size_of::<T>() <= 2 && N <= 256 }
+        if const { size_of::<T>() <= 2 }
             && let Some(max) = O::NATURAL_MAX
-            && let Some(best) = packed_best::<u8, T, N>(items, max)
-                .or(packed_best::<i8, T, N>(items, max))
-                .or(packed_best::<u16, T, N>(items, max))
-                .or(packed_best::<i16, T, N>(items, max))
+            && let Some(best) = packed::best_byte(items, max)
+                .or(packed::best_half::<u16, T, N>(items, max))
+                .or(packed::best_half::<i16, T, N>(items, max))
         {
             return best;
         }
@@ -131,20 +138,6 @@ impl<O> ArgExtreme<O> {
         });
         best
     }
-}
-
-/// The same, if `T` is `I`. Such an item shares a word with its offset, so one instruction picks both.
-#[inline(always)]
-fn packed_best<I: Integer + Into<i32>, T: Item, const N: usize>(
-    items: [T; N],
-    max: bool,
-) -> Option<(u32, T)> {
-    let items = <dyn Any>::downcast_ref::<[I; N]>(&items)?;
-    let flips = if max { 0xff } else { 0 };
-    let words: [i32; N] = thread::array(|offset| items[offset].into() << 8 | offset as i32 ^ flips);
-    let best = thread::reduce(words, |a, b| if max { a.max(b) } else { a.min(b) });
-    let value = I::NEUTRAL.forward((best >> 8) as u64);
-    Some((((best ^ flips) & 0xff) as u32, *<dyn Any>::downcast_ref(&value)?))
 }
 
 impl<T: Item, O: Order<T>> Operator<(u64, T)> for ArgExtreme<O> {

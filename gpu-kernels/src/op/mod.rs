@@ -6,6 +6,7 @@ mod even_bins;
 mod extreme;
 mod float_math;
 mod number;
+mod packed;
 mod radix_key;
 mod sum;
 
@@ -51,9 +52,7 @@ pub trait Operator<T: Copy> {
     /// Extends `acc` by one or more consecutive items, which come later in the input than its own.
     #[inline(always)]
     fn fold<const N: usize>(&self, acc: Option<Self::Acc>, items: [T; N]) -> Self::Acc {
-        let mut acc = self.append(acc, self.lift(items[0]));
-        unroll!(N - 1, |index| acc = self.combine(acc, self.lift(items[index + 1])));
-        acc
+        fold_singly(self, acc, items)
     }
 
     /// Combines with a left operand that may be missing.
@@ -64,6 +63,17 @@ pub trait Operator<T: Copy> {
             None => right,
         }
     }
+}
+
+#[inline(always)]
+fn fold_singly<T: Copy, O: Operator<T> + ?Sized, const N: usize>(
+    op: &O,
+    acc: Option<O::Acc>,
+    items: [T; N],
+) -> O::Acc {
+    let mut acc = op.append(acc, op.lift(items[0]));
+    unroll!(N - 1, |index| acc = op.combine(acc, op.lift(items[index + 1])));
+    acc
 }
 
 /// An operator that a reduction can use.

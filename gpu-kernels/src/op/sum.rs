@@ -1,8 +1,10 @@
 //! Sums, products and counts.
 
-use super::{Factor, Number, Operator, Reducer, Scanner, Summand, zeroed};
+use super::packed::{self, cast};
+use super::{Factor, Number, Operator, Reducer, Scanner, Summand, fold_singly, zeroed};
 use crate::arch::unroll;
 use crate::fault::Fault;
+use crate::thread;
 
 /// The sum, in accumulators so wide that only the result can overflow.
 #[doc(hidden)]
@@ -25,8 +27,11 @@ impl<T: Summand> Operator<T> for Sum {
     #[inline(always)]
     fn fold<const N: usize>(&self, acc: Option<T::Long>, items: [T; N]) -> T::Long {
         const { assert!(N <= 16, "a short sum holds 16 items") }
-        let mut short = items[0].short();
-        unroll!(N - 1, |index| short = T::add_short(short, items[index + 1].short()));
+        let of_bytes = packed::sum(items).and_then(|sum| cast(sum).or(cast(sum as u32)));
+        let short = of_bytes.unwrap_or_else(
+            #[inline(always)]
+            || thread::reduce(thread::array::<_, N>(|index| items[index].short()), T::add_short),
+        );
         Operator::<T>::append(self, acc, T::long(short))
     }
 }
@@ -57,6 +62,14 @@ impl<T: Number, const EXACT: bool> Operator<T> for RunningSum<EXACT> {
     #[inline(always)]
     fn combine(&self, left: T::Running, right: T::Running) -> T::Running {
         T::overflowing_add(left, right).0
+    }
+
+    #[inline(always)]
+    fn fold<const N: usize>(&self, acc: Option<T::Running>, items: [T; N]) -> T::Running {
+        match packed::sum(items).and_then(|sum| cast(sum as u8).or(cast(sum as i8))) {
+            Some(sum) => Operator::<T>::append(self, acc, sum),
+            None => fold_singly(self, acc, items),
+        }
     }
 }
 

@@ -6,10 +6,11 @@
 mod atomic;
 mod float;
 mod memory;
+mod packed;
 mod sync;
 mod unroll;
 
-pub(crate) use self::{float::*, memory::*, sync::*, unroll::*};
+pub(crate) use self::{float::*, memory::*, packed::*, sync::*, unroll::*};
 
 macro_rules! special_registers {
     ($($(#[$doc:meta])* $name:ident = $register:literal;)*) => {$(
