@@ -1,7 +1,7 @@
 //! A tile of items in shared memory, which turns one arrangement among threads into another.
 
 use core::marker::PhantomData;
-use core::mem::{MaybeUninit, transmute_copy};
+use core::mem::transmute_copy;
 
 use super::Array;
 use crate::arch::{self, access_width};
@@ -35,7 +35,7 @@ impl<T: Copy, const N: usize> Tile<T, N> {
     }
 
     #[inline(always)]
-    fn address(self, index: u32) -> u32 {
+    pub(crate) fn address(self, index: u32) -> u32 {
         self.base
             + index * size_of::<T>() as u32
             + self.run_log2.map_or(0, |run| (index >> run) * Self::GAP)
@@ -127,6 +127,12 @@ pub(crate) struct Place<C> {
 }
 
 impl<C: Copy> Place<C> {
+    /// The items at an [address](Tile::address).
+    #[inline(always)]
+    pub(crate) fn at(address: u32) -> Self {
+        Self { address, items: PhantomData }
+    }
+
     /// # Safety
     ///
     /// As for [`Array::get`].
@@ -147,15 +153,6 @@ impl<C: Copy> Place<C> {
 }
 
 impl<T: Copy> Place<[T; 1]> {
-    /// Moves on by so many items if it `steps`, in a tile with no gaps. That is one instruction, as long
-    /// as LLVM cannot tell that the address is otherwise the same.
-    #[inline(always)]
-    pub(crate) fn step_if(&mut self, steps: bool, items: i32) {
-        let same = arch::freeze(MaybeUninit::new(self.address));
-        let moved = self.address.wrapping_add_signed(items * size_of::<T>() as i32);
-        self.address = if steps { moved } else { same };
-    }
-
     /// The `N` items from here on, which are as long as a word but need not be aligned as one.
     ///
     /// # Safety

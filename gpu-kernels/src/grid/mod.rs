@@ -2,6 +2,7 @@
 
 mod carry;
 mod early;
+mod flags;
 mod geometry;
 pub(crate) mod hand_written;
 mod histogram;

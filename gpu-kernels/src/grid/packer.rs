@@ -3,11 +3,12 @@
 use core::mem::MaybeUninit;
 
 use super::Shape;
+use super::flags::Flags;
 use super::staging::{Stage, each_lane, row_index, write_singly};
 use super::tuning::{self, with_sizes};
 use crate::arch::{self, unroll};
 use crate::block::Array;
-use crate::block::tile::{Part, Tile};
+use crate::block::tile::{Part, Place, Tile};
 use crate::iter::{Batch, Footprint, Sink, Source};
 use crate::op::Item;
 use crate::warp::{LANES, Warp};
@@ -85,16 +86,16 @@ impl<V: Verdict> Stage<V> for Packer<V::Item> {
         index: u32,
         batch: &Batch<'_, S, M, ROWS>,
     ) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            with_sizes!(G = tuning::min(ROWS, tuning::min(4, 16 / M)), {
-                unroll!(ROWS / G, |group| self.put_rows::<S, V, M, ROWS, G>(
-                    index,
-                    batch,
-                    group * G
-                ));
+        let first_lane = index - self.warp.lane() * M as u32;
+        with_sizes!(G = tuning::min(ROWS, if M < 8 { 4 } else { 2 }), {
+            unroll!(ROWS / G, |group| {
+                // The first test is known when every lane has every row.
+                if batch.has(ROWS - 1) | (row_index::<M>(first_lane, group * G) < self.part.end) {
+                    // SAFETY: the caller's promise, and all lanes agree.
+                    unsafe { self.put_rows::<S, V, M, ROWS, G>(index, batch, group * G) }
+                }
             });
-        }
+        });
     }
 }
 
@@ -116,44 +117,42 @@ impl<T: Item> Packer<T> {
     {
         let field = |word: u32, row: usize| word >> (32 / G * row) & (u32::MAX >> (32 - 32 / G));
         let mut values = [[MaybeUninit::uninit(); M]; G];
-        let mut kept = 0u32;
+        let (mut flags, mut counts) = ([Flags::NONE; G], 0);
         unroll!(G, |row| if batch.has(first + row) {
             // SAFETY: the batch has the row.
             let verdicts = unsafe { batch.items(first + row) };
+            flags[row] = Flags::of::<M>(|item| verdicts[item].is_kept());
+            counts += flags[row].count(M, 1, 0) << (32 / G * row);
             unroll!(M, |item| {
-                if verdicts[item].is_kept() {
-                    kept |= 1 << (row * M + item);
-                }
                 values[row][item] =
                     verdicts[item].item().map_or(MaybeUninit::uninit(), MaybeUninit::new);
             });
         });
-        // As bits, the verdicts are counted and tested several at a time.
-        let kept = arch::opaque(kept);
-        let mut counts = 0;
-        unroll!(G, |row| counts +=
-            (kept & ((1 << M) - 1) << (row * M)).count_ones() << (32 / G * row));
         // A lane that has failed would give garbage for its counts, which become addresses.
         self.warp.sync_or_exit();
-        let through_this_lane = self.warp.inclusive_scan(counts, |a, b| a + b);
+        // With the lane's number known to be the same, its tests would hold most of the predicates throughout.
+        let warp = self.warp.moved_by(counts >> 31);
+        let through_this_lane = warp.inclusive_scan(counts, |a, b| a + b);
         let totals = self.warp.shuffle(through_this_lane, LANES - 1);
         unroll!(G, |row| {
             let kept_before = self.kept + field(through_this_lane - counts, row);
-            let rejects_before = row_index::<M>(index, first + row) - self.part.start - kept_before;
-            let mut front = self.tile.place(self.part.start + kept_before);
-            let mut back = self.tile.place(if V::HAS_REJECTS && batch.has(first + row) {
-                self.part.end - 1 - rejects_before
-            } else {
-                0
-            });
+            let (size, front) =
+                (size_of::<T>() as u32, self.tile.address(self.part.start + kept_before));
+            // From an item's place as a reject to the place that it would have if kept.
+            let mirror = (self.part.end - 1).wrapping_sub(row_index::<M>(index, first + row));
             // SAFETY: each item has its own place in the warp's part, and a value if it is written.
             unroll!(M, |item| unsafe {
-                let is_kept = kept & 1 << (row * M + item) != 0;
-                if is_kept || (V::HAS_REJECTS && batch.has(first + row)) {
-                    (if is_kept { front } else { back }).set([values[row][item].assume_init()]);
+                let is_kept = flags[row].has(item);
+                let mut address = flags[row].count(item, size as u8, front);
+                if V::HAS_REJECTS && !is_kept {
+                    address =
+                        address.wrapping_add(mirror.wrapping_sub(item as u32).wrapping_mul(size));
                 }
-                front.step_if(is_kept, 1);
-                back.step_if(!is_kept, -1);
+                // Computed outside the branch, which leaves one predicated store.
+                let place = Place::at(arch::opaque(address));
+                if is_kept || (V::HAS_REJECTS && batch.has(first + row)) {
+                    place.set([values[row][item].assume_init()]);
+                }
             });
             self.kept += field(totals, row);
         });

@@ -117,6 +117,12 @@ impl Warp {
         }
     }
 
+    /// The same for a `zero` that the compilers cannot know.
+    #[inline(always)]
+    pub(crate) fn moved_by(self, zero: u32) -> Self {
+        Self { lane: self.lane + zero, ..self }
+    }
+
     /// Each lane's predicate, as one bit a lane.
     #[inline(always)]
     #[track_caller]
