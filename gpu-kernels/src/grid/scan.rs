@@ -4,7 +4,7 @@
 use super::carry::Carry;
 use super::staging::{drain, stage};
 use super::tiling::{Tiling, WARPS};
-use super::tuning::with_sizes;
+use super::tuning::{self, with_sizes};
 use super::{Done, Grid, Plan, Resources, Scope, Shape, nested};
 use crate::block::Array;
 use crate::block::tile::Run;
@@ -58,7 +58,7 @@ impl<T: Item, S: Source<Item = T>, O: Scanner<T>, K: Sink<T>, const EXCLUSIVE: b
     const SHARED: (Tiling<O::Acc, O::Acc>, Array<u8>) = {
         let footprint = S::FOOTPRINT.and(K::FOOTPRINT).staging::<T>();
         let mut tiling = Tiling::new(footprint, size_of::<T>(), WARPS);
-        tiling.allow_runs_of(32);
+        tiling.rows *= tuning::byte_factor(footprint);
         let memory = tiling.add_tile::<T>();
         (tiling, memory)
     };

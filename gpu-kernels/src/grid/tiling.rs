@@ -15,16 +15,18 @@ use crate::warp::LANES;
 pub(super) const WARPS: usize = 4;
 /// The most of a tile that is one thread's: its run.
 const MAX_RUN_BYTES: usize = 256;
-/// Runs shrink as far as this to spread a small input over [`SPREAD_TILES`] tiles, or half as many
-/// of larger blocks.
-const MIN_RUN_BYTES: usize = 64;
-const SPREAD_TILES: u64 = 512;
+/// Runs shrink as far as this, to spread an input over more tiles.
+const SPREAD_RUN_BYTES: usize = 64;
+/// For a short input, to no more than so many items too.
+const SHORT_RUN_LEN: usize = 16;
+/// A middling input is spread over up to these threads.
+const SPREAD_THREADS: u32 = 1 << 16;
 /// Left alone, the blocks that start together would all load, then all wait for each other while memory
 /// is idle, and stay in step for several rounds. So after these first ones, or twice as many short
 /// ones, each waits its turn.
 const EAGER_TILES: u32 = 128;
 /// For no more tiles than these, it does not pay.
-const PACED_TILES: u64 = 256;
+const PACED_TILES: u32 = 256;
 /// Later blocks have started when an earlier one ended, on all but the largest GPUs.
 const MAX_RESIDENT: u32 = 1280;
 /// A little more than Hopper's memory moves in a cycle of a multiprocessor.
@@ -38,9 +40,10 @@ pub(super) struct Tiling<B, A> {
     pub(super) chunk_len: usize,
     pub(super) rows: usize,
     pub(super) threads: u32,
-    min_run: u32,
+    /// The shortest runs of a short input and of any other, and the longest.
+    short_run: u32,
+    spread_run: u32,
     max_run: u32,
-    spread_tiles: u64,
     /// In global memory.
     bytes_per_item: u32,
     pub(super) storage: Storage<B>,
@@ -55,6 +58,7 @@ impl<B: Item, A: Item> Tiling<B, A> {
         let chunk_len = tuning::chunk_len(footprint);
         let chunk_bytes = chunk_len * staged_bytes;
         let max_chunks = tuning::how_many(chunk_bytes, MAX_RUN_BYTES);
+        let spread_run = chunk_len * tuning::how_many(chunk_bytes, SPREAD_RUN_BYTES);
         let warps = tuning::min(warps, tuning::how_many(chunk_bytes, WARPS * MAX_RUN_BYTES));
         let threads = LANES * warps as u32;
         let (_, mut layout) = Grid::shared_header();
@@ -65,20 +69,15 @@ impl<B: Item, A: Item> Tiling<B, A> {
                 max_chunks,
             ),
             threads,
-            min_run: (chunk_len * tuning::how_many(chunk_bytes, MIN_RUN_BYTES)) as u32,
+            short_run: tuning::min(spread_run, SHORT_RUN_LEN) as u32,
+            spread_run: spread_run as u32,
             max_run: (chunk_len * max_chunks) as u32,
-            spread_tiles: if warps > WARPS { SPREAD_TILES / 2 } else { SPREAD_TILES },
             bytes_per_item: (footprint.loaded + footprint.stored) as u32,
             // SAFETY: a plan's resources are those of its tiling.
             storage: unsafe { Storage::new(&mut layout, threads) },
-            look_back: LookBack::new(&mut layout),
+            look_back: LookBack::new(&mut layout, threads),
             layout,
         }
-    }
-
-    /// Lets runs shrink to so many items, a power of two and at least a chunk.
-    pub(super) const fn allow_runs_of(&mut self, items: usize) {
-        self.min_run = tuning::min(self.min_run as usize, items) as u32;
     }
 
     /// Adds the shared memory for a [`Tile`] of `T`s.
@@ -103,22 +102,34 @@ impl<B: Item, A: Item> Tiling<B, A> {
     #[inline(always)]
     pub(super) fn shape(&self, len: u64) -> Result<Shape, Fault> {
         let tiles = |run: u32| len.div_ceil(u64::from(self.threads * run));
-        let blocks = tiles(self.max_run).max(tiles(self.min_run).clamp(1, self.spread_tiles));
+        let short = tiles(self.short_run).clamp(1, self.threads.into());
+        let spread =
+            if self.is_short(len) { 0 } else { tiles(self.spread_run).min(self.spread_tiles()) };
+        let blocks = tiles(self.max_run).max(spread).max(short);
         self.resources(false).shape(blocks, LookBack::<A>::mailbox_words(blocks))
+    }
+
+    #[inline(always)]
+    fn spread_tiles(&self) -> u64 {
+        (SPREAD_THREADS / self.threads.max(WARPS as u32 * LANES)).into()
+    }
+
+    /// With no more tiles than a block has threads, they look back in one step. That is worth longer runs.
+    #[inline(always)]
+    fn is_short(&self, len: u64) -> bool {
+        len <= u64::from(self.threads * self.threads * (self.max_run / 2))
     }
 
     /// The items that each thread has of a tile.
     #[inline(always)]
     fn run_len(&self, len: u64) -> u32 {
         let per_thread = len.div_ceil(self.threads.into());
-        // So few tiles look back in one step, which is worth runs of twice the length.
-        let is_short = len <= u64::from(LANES * self.threads * 2 * self.min_run);
-        let spread = if is_short {
-            per_thread.div_ceil(LANES.into())
+        let run = if self.is_short(len) {
+            per_thread.div_ceil(self.threads.into()).max(self.short_run.into())
         } else {
-            per_thread.div_ceil(self.spread_tiles)
+            per_thread.div_ceil(self.spread_tiles()).max(self.spread_run.into())
         };
-        (spread.clamp(self.min_run.into(), self.max_run.into()) as u32).next_power_of_two()
+        (run.min(self.max_run.into()) as u32).next_power_of_two()
     }
 
     /// This block's tile of `len` items, if there is one left. An empty input has one, too.
@@ -146,14 +157,16 @@ impl<B: Item, A: Item> Tiling<B, A> {
         len: u64,
         prefetch: impl FnOnce(u64, u32),
     ) -> Option<Claim<A>> {
-        let run_len = self.run_len(len);
+        // Opaque, so that they are worked out while the ticket is on its way.
+        let run_len = arch::opaque(self.run_len(len));
         let tile_len = u64::from(self.threads * run_len);
+        let tiles = arch::opaque(((len + tile_len - 1) >> (self.threads * run_len).ilog2()) as u32);
         let cut = |tile: u32| {
             let first = u64::from(tile) * tile_len;
             (first, len.saturating_sub(first).min(tile_len) as u32)
         };
         let (started, (first, filled)) = (arch::clock(), cut(arch::block_index()));
-        let is_long = len > PACED_TILES * tile_len;
+        let is_long = tiles > PACED_TILES;
         let eager = if run_len < self.max_run { 2 * EAGER_TILES } else { EAGER_TILES };
         let may_wait = |tile| (eager..MAX_RESIDENT).contains(&tile) && is_long;
         if grid.block.thread() == 0
@@ -176,7 +189,8 @@ impl<B: Item, A: Item> Tiling<B, A> {
         }
         let (block, look_back, (first, filled)) = (grid.block, self.look_back, cut(place));
         let is_last = first + u64::from(filled) == len;
-        let claim = Claim { first, filled, is_last, run_len, block, place, mailbox, look_back };
+        let claim =
+            Claim { first, filled, is_last, run_len, block, place, tiles, mailbox, look_back };
         (filled > 0 || place == 0).then_some(claim)
     }
 }
@@ -191,6 +205,7 @@ pub(super) struct Claim<A> {
     pub(super) block: Block,
     run_len: u32,
     place: u32,
+    tiles: u32,
     mailbox: Mailbox,
     look_back: LookBack<A>,
 }
@@ -243,16 +258,8 @@ impl<A: Item, const ORDERS: bool> Sent<A, ORDERS> {
     /// happens before what follows.
     #[inline(always)]
     pub(super) fn wait(self, op: impl Fn(A, A) -> A) -> Option<A> {
-        let Claim { block, place, mailbox, look_back, .. } = self.claim;
+        let Claim { block, place, tiles, mailbox, look_back, .. } = self.claim;
         // SAFETY: the promise of `send`.
-        unsafe {
-            look_back.prefix::<ORDERS>(
-                block,
-                mailbox,
-                (place, arch::block_count()),
-                self.total?,
-                op,
-            )
-        }
+        unsafe { look_back.prefix::<ORDERS>(block, mailbox, (place, tiles), self.total?, op) }
     }
 }

@@ -228,7 +228,8 @@ impl<S: Pure, O: Pure<Item: Integer>, R: Reducer<S::Item>, U: Copy, F: Fn(R::Out
     #[inline(always)]
     pub fn write(self, sink: impl Sink<U>) -> impl Plan<Output = ()> {
         let Self { segments: Segments { values, cuts: Offsets(offsets) }, reducer, finish } = self;
-        ReduceSegments { offsets, values, reducer, sink: Map { inner: sink, f: finish } }
+        let reduce = Reduce { source: values, reducer };
+        ReduceSegments { reduce, offsets, sink: Map { inner: sink, f: finish } }
     }
 }
 

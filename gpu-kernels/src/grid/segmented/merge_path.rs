@@ -49,6 +49,11 @@ impl Path {
         self.items + self.ends
     }
 
+    #[inline(always)]
+    pub(super) fn segments(self) -> u64 {
+        self.ends.saturating_sub(1)
+    }
+
     /// The first and the number of the items in `count` steps, if all segments are equally long.
     #[inline(always)]
     pub(super) fn guess_items(self, step: u64, count: u32) -> (u64, u32) {

@@ -9,6 +9,7 @@ mod merge_path;
 mod reduce_chunks;
 mod reduce_segments;
 mod scan_segments;
+mod team;
 
 pub(crate) use self::by_key::{ReduceByKey, ScanByKey};
 pub(crate) use self::reduce_chunks::ReduceChunks;
@@ -88,11 +89,11 @@ impl<A: Copy, F: Fn(A, A) -> A, const EXCLUSIVE: bool> Scanner<A, F, EXCLUSIVE> 
     fn step<const M: usize>(
         &self,
         total: &mut Option<A>,
-        heads: [u8; M],
+        is_head: impl Fn(usize) -> bool,
         mut values: [A; M],
     ) -> [A; M] {
         unroll!(M, |item| {
-            let before = if heads[item] != 0 { self.init } else { *total };
+            let before = if is_head(item) { self.init } else { *total };
             let after = before.map_or(values[item], |before| (self.op)(before, values[item]));
             values[item] = before.filter(|_| EXCLUSIVE).unwrap_or(after);
             *total = Some(after);
@@ -138,7 +139,7 @@ impl<A: Copy, F: Fn(A, A) -> A, const EXCLUSIVE: bool> Scanner<A, F, EXCLUSIVE> 
         // SAFETY: the caller's promise.
         unsafe {
             let heads = heads.get();
-            let scanned = self.step(total, heads, values.get());
+            let scanned = self.step(total, |item| heads[item] != 0, values.get());
             if WRITES {
                 values.set(scanned);
             }

@@ -3,6 +3,7 @@
 //! A warp stages several short rows in shared memory, and its lanes fold them there. A long row is
 //! reduced as a whole input is, by as many warps and blocks as it has work for.
 
+use super::team::Team;
 use crate::arch;
 use crate::block::tile::{Part, Tile};
 use crate::block::{Array, Block, Layout};
@@ -12,7 +13,7 @@ use crate::grid::staging::stage;
 use crate::grid::tuning::{self, with_sizes};
 use crate::grid::{Grid, Plan, Reduce, Resources, Shape};
 use crate::iter::{Pure, Sink};
-use crate::op::{Item, Reducer, check_size, merge};
+use crate::op::{Item, Reducer, check_size};
 use crate::warp::LANES;
 
 const MAX_WARPS: usize = 4;
@@ -173,17 +174,16 @@ impl<T: Item, S: Pure<Item = T>, R: Reducer<T>, K: Sink<R::Output>> ReduceChunks
         (warps, blocks): (u32, u32),
     ) {
         let (warp, op) = (block.warp(), |left, right| self.reduce.reducer.combine(left, right));
-        let (rank, in_team) = (place % blocks, block.warp_index() & (warps - 1));
-        let row = u64::from(place / blocks) * u64::from(Self::WARPS >> warps.ilog2())
-            + u64::from(block.warp_index() >> warps.ilog2());
+        let team = Team { block, warps_log2: warps.ilog2() };
+        let (rank, row) = (place % blocks, team.index(place / blocks));
         let first = matrix.items.min(row.saturating_mul(matrix.row_len));
         let len = matrix.row_len.min(matrix.items - first);
         let span =
             matrix.row_len.div_ceil(Reduce::<S, R>::ROW_LEN).div_ceil((warps * blocks).into())
                 * Reduce::<S, R>::ROW_LEN;
-        let start = u64::from(rank * warps + in_team) * span;
-        // SAFETY: warps take different spans. Successive turns use different halves of the totals, with
-        // a barrier between writing and reading. Each block has a slot, and waits only for lower places.
+        let start = u64::from(rank * warps + team.rank()) * span;
+        // SAFETY: warps take different spans. Successive turns use different halves of the totals.
+        // Each block has a slot, and waits only for lower places.
         unsafe {
             let mut own =
                 self.reduce.fold_span(warp, first + start, first + len.min(start + span), None);
@@ -191,16 +191,7 @@ impl<T: Item, S: Pure<Item = T>, R: Reducer<T>, K: Sink<R::Output>> ReduceChunks
             let (mut totals, mut is_final) = (Self::SHARED.0, blocks == 1);
             let total = loop {
                 arch::keep_loop_rolled();
-                let mut total = warp.inclusive_scan_some(own, op);
-                if warp.lane() == LANES - 1 {
-                    totals.set(block.warp_index(), total);
-                }
-                block.sync_or_exit();
-                for back in 1..=in_team {
-                    arch::keep_loop_rolled();
-                    total = merge(totals.get(block.warp_index() - back), total, op);
-                }
-                let total = total.filter(|_| warp.lane() == LANES - 1 && in_team == warps - 1);
+                let total = team.reduce(totals, own, op);
                 if core::mem::replace(&mut is_final, true) {
                     break total;
                 }
