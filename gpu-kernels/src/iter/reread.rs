@@ -26,6 +26,20 @@ pub unsafe trait Rereadable<T: Copy>: Sink<T> + Sized {
     #[doc(hidden)]
     unsafe fn copy_in(&self, memory: *mut u8, len: u64) -> Self;
 
+    /// Where it starts, if it is one array.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn array(&self) -> Option<*mut u8> {
+        None
+    }
+
+    /// The same, if it is two.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn two_arrays(&self) -> Option<[*mut u8; 2]> {
+        None
+    }
+
     /// The same memory, with each index `shift` less, wrapping.
     ///
     /// # Safety
@@ -57,6 +71,11 @@ unsafe impl<T: Element> Rereadable<T> for Out<'_, T> {
     #[inline(always)]
     unsafe fn copy_in(&self, memory: *mut u8, len: u64) -> Self {
         Out(Span::new(memory.cast(), len), PhantomData)
+    }
+
+    #[inline(always)]
+    fn array(&self) -> Option<*mut u8> {
+        Some(self.0.first.cast())
     }
 
     #[inline(always)]
@@ -95,6 +114,14 @@ macro_rules! tuples {
                 };
                 // SAFETY: the caller's promise.
                 unsafe { ($(self.$field.copy_in(take($Part::copy_bytes(len)), len)),*) }
+            }
+
+            #[inline(always)]
+            fn two_arrays(&self) -> Option<[*mut u8; 2]> {
+                match [$(self.$field.array()),*][..] {
+                    [Some(first), Some(second)] => Some([first, second]),
+                    _ => None,
+                }
             }
 
             #[inline(always)]

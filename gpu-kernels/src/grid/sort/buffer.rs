@@ -1,41 +1,24 @@
 //! Where a sort's items are between two passes.
 
 use super::share::{MAX_ROWS, Share, each_row};
+use super::tuples::Tuples;
 use crate::arch;
 use crate::iter::Rereadable;
 use crate::op::{Item, zeroed};
 use crate::warp::LANES;
 
-/// The output, or the copy in the workspace.
+/// The output's memory, or the copy in the workspace.
 pub(super) enum Buffer<T, K> {
     /// An array for each field of a tuple, as in the output.
     Fields(K),
-    /// One array of whole tuples. Tiles then share fewer sectors of memory.
-    Tuples(*mut T),
+    Tuples(Tuples<T>),
 }
 
 impl<T: Item, K: Rereadable<T>> Buffer<T, K> {
     /// Whether tuples take no more room than their fields, and move in one access.
-    const JOINS_FIELDS: bool = size_of::<T>() == K::FOOTPRINT.stored
+    pub(super) const JOINS_FIELDS: bool = size_of::<T>() == K::FOOTPRINT.stored
         && size_of::<T>() > K::FOOTPRINT.widest
         && matches!(size_of::<T>(), 2 | 4 | 8 | 16);
-
-    /// The `output`, or else a `copy` of it: its memory and length.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Rereadable::alias`] or [`Rereadable::copy_in`].
-    #[inline(always)]
-    pub(super) unsafe fn new(output: &K, copy: Option<(*mut u8, u64)>) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match copy {
-                None => Self::Fields(output.alias(0)),
-                Some((memory, _)) if Self::JOINS_FIELDS => Self::Tuples(memory.cast()),
-                Some((memory, len)) => Self::Fields(output.copy_in(memory, len)),
-            }
-        }
-    }
 
     /// # Safety
     ///
@@ -47,21 +30,27 @@ impl<T: Item, K: Rereadable<T>> Buffer<T, K> {
         unsafe {
             match *self {
                 Self::Fields(ref fields) => fields.prefetch(first, count),
-                Self::Tuples(at) => arch::prefetch(at.wrapping_add(first as usize).cast(), bytes),
+                Self::Tuples(tuples) => {
+                    arch::prefetch(tuples.origin(first).wrapping_add(first as usize).cast(), bytes)
+                }
             }
         }
     }
 
+    /// An item of the tile at `first`.
+    ///
     /// # Safety
     ///
     /// As for [`Rereadable::reread`].
     #[inline(always)]
-    pub(super) unsafe fn item(&self, index: u64) -> T {
+    pub(super) unsafe fn item(&self, first: u64, index: u64) -> T {
         // SAFETY: the caller's promise, and the copy is aligned to the size of a tuple.
         unsafe {
             match *self {
                 Self::Fields(ref fields) => fields.reread(index),
-                Self::Tuples(at) => arch::load_global::<T, true>(at.add(index as usize)),
+                Self::Tuples(tuples) => {
+                    arch::load_global::<T, true>(tuples.origin(first).wrapping_add(index as usize))
+                }
             }
         }
     }
@@ -83,7 +72,7 @@ impl<T: Item, K: Rereadable<T>> Buffer<T, K> {
                     |row| {
                         if share.has(row) {
                             // SAFETY: the caller's promise.
-                            items[row] = unsafe { self.item(own.first_of(row)) };
+                            items[row] = unsafe { self.item(first, own.first_of(row)) };
                         }
                     },
                 )
@@ -127,17 +116,16 @@ impl<T: Item, K: Rereadable<T>> Buffer<T, K> {
                         },
                     );
                 }
-                Self::Tuples(at) => {
-                    let at = arch::opaque_address(at.wrapping_add(share.index(0) as usize));
+                Self::Tuples(tuples) => {
+                    let first = u64::from(share.index(0));
                     share.each_item(
                         tags,
                         fetch,
                         #[inline(always)]
                         |row, (item, displacement)| {
-                            arch::store_global::<T, true>(
-                                at.wrapping_add(index(row, displacement) as usize),
-                                item,
-                            );
+                            let index = index(row, displacement).wrapping_add(first);
+                            let to = tuples.origin(index).wrapping_add(index as usize);
+                            arch::store_global::<T, true>(to, item);
                         },
                     );
                 }

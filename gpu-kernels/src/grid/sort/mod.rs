@@ -10,11 +10,13 @@ mod order;
 mod scatter;
 mod share;
 mod tile;
+mod tuples;
 mod workspace;
 
 use core::ops::Range;
 
 use self::share::Share;
+use self::tuples::Tuples;
 use self::workspace::Workspace;
 use super::histogram::{self, COUNTERS};
 use super::{Grid, Passes, Plan, Resources, Shape};
@@ -125,15 +127,12 @@ struct SortInto<S, F, K> {
 impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadable<T>>
     SortInto<S, F, K>
 {
+    const TILE_LEN: u64 = (THREADS * Self::ROWS) as u64;
     const BAND: u32 = Share::band(Self::ROWS);
     /// A digit takes a further launch for every so many tiles. Each has 2 KiB of boards, which so stay
     /// within 64 MiB and 5% of the items.
-    const PORTION_TILES: u64 = if (THREADS * Self::ROWS) as usize * K::FOOTPRINT.stored >= 48 << 10
-    {
-        1 << 16
-    } else {
-        1 << 15
-    };
+    const PORTION_TILES: u64 =
+        if Self::TILE_LEN as usize * K::FOOTPRINT.stored >= 48 << 10 { 1 << 16 } else { 1 << 15 };
 
     #[inline(always)]
     fn len(&self) -> Result<u64, Fault> {
@@ -142,7 +141,7 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
 
     #[inline(always)]
     fn is_one_tile(len: u64) -> bool {
-        Self::STAGES && len <= u64::from(THREADS * Self::ROWS)
+        Self::STAGES && len <= Self::TILE_LEN
     }
 
     /// The items that each thread has of a tile.
@@ -170,7 +169,7 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
     /// Only a launch of full tiles has more than one portion.
     #[inline(always)]
     fn portions(len: u64) -> u64 {
-        len.div_ceil(Self::PORTION_TILES * u64::from(THREADS * Self::ROWS))
+        len.div_ceil(Self::PORTION_TILES * Self::TILE_LEN)
     }
 
     /// Counts the bins of every digit, and clears the board of the next pass.
@@ -234,12 +233,14 @@ unsafe impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Re
             return Self::RESOURCES.shape(1, 0);
         }
         let (blocks, digits) = (Self::blocks(len), self.sort.digits());
+        let rest_bytes =
+            self.borrowed_arrays(len).map_or(0, |_| Tuples::<T>::rest_bytes(Self::TILE_LEN));
         let passes = Passes {
             count: u32::try_from(1 + u64::from(digits) * Self::portions(len))
                 .map_err(|_| Fault::TooLong)?,
             first_blocks: histogram::blocks(len) as u32,
             workspace_bytes: Workspace::bytes_before_copy(blocks)
-                + if digits > 1 { K::copy_bytes(len) } else { 0 },
+                + if digits > 1 { K::copy_bytes(len) + rest_bytes } else { 0 },
         };
         let shape = Self::RESOURCES.shape(blocks.into(), 1)?;
         Ok(Shape { passes, resident_blocks: 2, ..shape })

@@ -5,7 +5,8 @@ use super::buffer::Buffer;
 use super::order::Tags;
 use super::share::Share;
 use super::tile::{Errand, SharedMemory};
-use super::{SortInto, Stride};
+use super::tuples::Tuples;
+use super::{SPREAD_TILES, SortInto, Stride};
 use crate::arch;
 use crate::fault::Fault;
 use crate::grid::Grid;
@@ -15,8 +16,15 @@ use crate::op::{Item, RadixKey};
 impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadable<T>>
     SortInto<S, F, K>
 {
+    /// The output's two arrays, if they hold whole pairs between passes. That pays once tiles are full.
+    #[inline(always)]
+    pub(super) fn borrowed_arrays(&self, len: u64) -> Option<[*mut u8; 2]> {
+        let is_even = Buffer::<T, K>::JOINS_FIELDS && size_of::<T>() == 2 * K::FOOTPRINT.widest;
+        self.sink.two_arrays().filter(|_| is_even && len >= SPREAD_TILES * Self::TILE_LEN)
+    }
+
     /// Where the items are once they have been moved by so many digits. The last goes to the output, and
-    /// the ones before it take turns.
+    /// the ones before it take turns between the copy and the output's memory.
     ///
     /// # Safety
     ///
@@ -24,10 +32,18 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
     /// digit is moved.
     #[inline(always)]
     pub(super) unsafe fn buffer(&self, grid: &Grid, len: u64, moves: u32) -> Buffer<T, K> {
-        let is_copy = (self.sort.digits() - moves) % 2 == 1;
+        let (moves_left, copy) = (self.sort.digits() - moves, Self::workspace(grid, len).copy());
         // SAFETY: the caller's promise.
         unsafe {
-            Buffer::new(&self.sink, is_copy.then_some((Self::workspace(grid, len).copy(), len)))
+            match (moves_left % 2 == 1, self.borrowed_arrays(len).filter(|_| moves_left > 0)) {
+                (true, _) if Buffer::<T, K>::JOINS_FIELDS => Buffer::Tuples(Tuples::within(copy)),
+                (true, _) => Buffer::Fields(self.sink.copy_in(copy, len)),
+                (false, Some(arrays)) => {
+                    let rest = copy.wrapping_add(K::copy_bytes(len) as usize);
+                    Buffer::Tuples(Tuples::across(arrays, rest, len, Self::TILE_LEN))
+                }
+                (false, None) => Buffer::Fields(self.sink.alias(0)),
+            }
         }
     }
 
@@ -98,7 +114,7 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
                     let item = match digit {
                         _ if const { Self::STAGES } => staged.get(tag.index()),
                         0 => item_at(&self.sort.source, index),
-                        _ => self.buffer(grid, len, digit).item(index),
+                        _ => self.buffer(grid, len, digit).item(first, index),
                     };
                     (item, arch::load_shared::<u64, true>(tag.entry(displacements)))
                 },
