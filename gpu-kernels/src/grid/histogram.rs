@@ -6,9 +6,11 @@ use core::mem::transmute_copy;
 use super::tuning::{self, with_sizes};
 use super::{Grid, Passes, Plan, Resources, Shape};
 use crate::arch::{self, AtomicWord, unroll};
+use crate::block::tile::Part;
 use crate::block::{Array, Block, Layout};
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Batch, Out, Rows, Source, item_at};
+use crate::thread;
 use crate::warp::LANES;
 
 const THREADS: u32 = 512;
@@ -29,7 +31,7 @@ pub(super) fn blocks(len: u64) -> u64 {
 }
 
 /// Calls `visit` with each item that is this thread's, when the whole grid takes turns. Only if `IN_FLIGHT`
-/// does a thread load several chunks at once.
+/// does a thread load several chunks at once. It calls `while_loading` before it waits for them.
 ///
 /// # Safety
 ///
@@ -39,6 +41,7 @@ unsafe fn each_item<S: Source, const IN_FLIGHT: bool>(
     block: Block,
     source: &S,
     len: u64,
+    mut while_loading: impl FnMut(),
     mut visit: impl FnMut(S::Item),
 ) {
     let thread =
@@ -65,6 +68,7 @@ unsafe fn each_item<S: Source, const IN_FLIGHT: bool>(
                     let mut rows = Rows { first, stride: stride as i64, count: 0 };
                     unroll!(ROWS, |row| rows.count += u32::from(rows.first_of(row) < chunks_end));
                     let batch = Batch::<S, N, ROWS>::load(source, rows);
+                    while_loading();
                     unroll!(ROWS, |row| if batch.has(row) {
                         let items = batch.items(row);
                         unroll!(N, |item| visit(items[item]));
@@ -98,6 +102,24 @@ impl Counters {
         // SAFETY: the caller's promise, and all accesses between the barriers are atomic.
         unsafe { arch::increment_shared(self.memory.address(copy) + bin * self.stride) }
     }
+
+    /// Adds up a bin's copies, `N` at a time. Neighbouring bins start at different ones, and so in
+    /// different banks.
+    ///
+    /// # Safety
+    ///
+    /// The bin exists, has at least `N` copies, and is not being added to.
+    #[inline(always)]
+    unsafe fn total<const N: usize>(self, bin: u32) -> u32 {
+        let (groups, mut total) = (self.copies / N as u32, 0);
+        let memory = self.memory.view::<[u32; N]>(bin * self.stride);
+        unroll!(tuning::min(2 * N, LANES as usize / N), |turn| if (turn as u32) < groups {
+            // SAFETY: the caller's promise.
+            let copies = unsafe { memory.get((bin + turn as u32) & (groups - 1)) };
+            total += thread::reduce(copies, |a, b| a + b);
+        });
+        total
+    }
 }
 
 /// Calls `count` with each item, to add to some of `bins` bins. Then clears the `len` elements of
@@ -117,7 +139,7 @@ pub(super) unsafe fn count_in_shared<S: Source>(
     target: impl Fn(u32) -> Option<u32>,
 ) {
     let block = grid.block;
-    let each_index = |end: u32| (block.thread()..end).step_by(block.threads() as usize);
+    let (own, step) = (|end| Part { start: block.thread(), end }, block.threads());
     let worth_copies = ((items / (MAX_BLOCKS * 4)).min(COUNTERS.into()) as u32) / bins;
     let copies = 1 << worth_copies.clamp(1, LANES).ilog2();
     let counters = Counters { memory, copies, stride: arch::opaque(4 * copies) };
@@ -125,37 +147,41 @@ pub(super) unsafe fn count_in_shared<S: Source>(
     // SAFETY: barriers separate clearing, counting and adding up. The first block to start clears the
     // output, and its message orders that before every block's additions.
     unsafe {
-        each_index((bins * copies).div_ceil(4)).for_each(|four| fours.set(four, [0; 4]));
+        own((bins * copies).div_ceil(4)).each(step, |four| fours.set(four, [0; 4]));
         let (place, mailbox) = grid.check_in();
         let cleared = mailbox.slot::<bool>(0u32);
         if place == 0 {
-            each_index(len)
-                .for_each(|bin| arch::store_global::<_, false>(counts.add(bin as usize), 0));
+            own(len).each(step, |bin| arch::store_global::<_, false>(counts.add(bin as usize), 0));
             block.sync();
             if block.thread() == 0 && !Grid::is_one_block() {
                 arch::fence();
                 cleared.send(true);
             }
         }
+        let mut awaits_clearing = block.thread() == 0 && place != 0;
         each_item::<_, true>(
             block,
             source,
             items,
+            || awaits_clearing = awaits_clearing && !cleared.try_acquire(),
             #[inline(always)]
             |item| count(counters, item),
         );
-        if block.thread() == 0 && place != 0 {
-            cleared.acquire();
+        if awaits_clearing {
+            grid.alarm.wait_for(|| cleared.try_acquire().then_some(()));
         }
         block.sync();
-        for bin in each_index(bins) {
-            // Neighbouring threads start at different copies, and so in different banks.
-            let copy = |turn: u32| memory.get(bin * copies + ((bin + turn) & (copies - 1)));
-            let total: u32 = (0..copies).map(copy).sum();
-            if let Some(target) = (total > 0).then(|| target(bin)).flatten() {
-                u64::atomic_add(counts.add(target as usize), total.into());
-            }
-        }
+        own(bins).each(
+            step,
+            #[inline(always)]
+            |bin| {
+                let total =
+                    if copies < 4 { counters.total::<1>(bin) } else { counters.total::<4>(bin) };
+                if let Some(target) = (total > 0).then(|| target(bin)).flatten() {
+                    u64::atomic_add(counts.add(target as usize), total.into());
+                }
+            },
+        );
     }
 }
 
@@ -201,9 +227,13 @@ unsafe impl<S: Source, F: Fn(S::Item) -> Option<u32>> Plan for Histogram<'_, S, 
         // SAFETY: the caller's promise, and each bin is cut to the output. A byte that has a count is
         // that of an item.
         unsafe {
-            match (bins <= COUNTERS.into(), grid.pass) {
+            let counts_in_shared = grid.pass == 0 && (1..=COUNTERS.into()).contains(&bins);
+            if !counts_in_shared {
+                grid.check_in();
+            }
+            match (counts_in_shared, grid.pass) {
                 // There are only 256 bytes to find a bin for, once they have been counted.
-                (true, 0) if const { size_of::<S::Item>() == 1 } && bins > 0 => count_in_shared(
+                (true, _) if const { size_of::<S::Item>() == 1 } => count_in_shared(
                     grid,
                     (&self.source, len),
                     (SHARED.0, 256),
@@ -212,7 +242,7 @@ unsafe impl<S: Source, F: Fn(S::Item) -> Option<u32>> Plan for Histogram<'_, S, 
                     (counts.first, bins as u32),
                     |byte| bin_of(transmute_copy(&(byte as u8))),
                 ),
-                (true, 0) if bins > 0 => count_in_shared(
+                (true, _) => count_in_shared(
                     grid,
                     (&self.source, len),
                     (SHARED.0, bins as u32),
@@ -225,14 +255,19 @@ unsafe impl<S: Source, F: Fn(S::Item) -> Option<u32>> Plan for Histogram<'_, S, 
                     (counts.first, bins as u32),
                     Some,
                 ),
+                _ if bins <= COUNTERS.into() => {}
                 (false, 0) => {
-                    grid.check_in();
                     let clear =
                         |bin| arch::store_global::<_, false>(counts.first.add(bin as usize), 0);
-                    each_item::<_, false>(grid.block, &crate::iter::range(0..bins), bins, clear);
+                    each_item::<_, false>(
+                        grid.block,
+                        &crate::iter::range(0..bins),
+                        bins,
+                        || (),
+                        clear,
+                    );
                 }
                 (false, _) => {
-                    grid.check_in();
                     // Additions to one address queue up, so a thread adds each run of one bin at once.
                     let (mut open, mut run) = (0, 0);
                     let add = |bin: u32, run| u64::atomic_add(counts.first.add(bin as usize), run);
@@ -240,6 +275,7 @@ unsafe impl<S: Source, F: Fn(S::Item) -> Option<u32>> Plan for Histogram<'_, S, 
                         grid.block,
                         &self.source,
                         len,
+                        || (),
                         #[inline(always)]
                         |item| {
                             if let Some(bin) = bin_of(item) {
@@ -254,7 +290,6 @@ unsafe impl<S: Source, F: Fn(S::Item) -> Option<u32>> Plan for Histogram<'_, S, 
                         add(open, run);
                     }
                 }
-                (true, _) => _ = grid.check_in(),
             }
         }
         None

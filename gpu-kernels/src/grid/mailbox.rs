@@ -224,14 +224,13 @@ impl<T: Item> Slot<T> {
         if arrived { Some(unsafe { value.value().assume_init() }) } else { None }
     }
 
-    /// Waits for a value of one word. What its sender did before a fence happens before what follows.
+    /// Whether a value of one word has arrived. If so, what its sender did before a fence happens before
+    /// what follows.
     #[inline(always)]
-    pub(super) fn acquire(self) {
+    pub(super) fn try_acquire(self) -> bool {
         const { assert!(word_count::<T>() == 1) }
-        let Mailbox { words, tag, alarm } = self.mailbox;
         // SAFETY: the promise of `slot`.
-        let word = || unsafe { arch::load_acquire(words) };
-        alarm.wait_for(|| ((word() >> 32) as u32 == tag).then_some(()));
+        (unsafe { arch::load_acquire(self.mailbox.words) } >> 32) as u32 == self.mailbox.tag
     }
 
     /// Waits for the value, from a block that has started.
