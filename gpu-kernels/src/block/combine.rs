@@ -1,9 +1,11 @@
 //! Reductions and scans over the threads of a block: within each warp, then over the warps.
 
+use core::mem::MaybeUninit;
+
 use super::rake::Rake;
 use super::{Array, Block, Layout};
 use crate::arch::Redux;
-use crate::op::{Integer, Item, merge};
+use crate::op::{Garbage, Integer, Item, mend, merge};
 use crate::thread;
 use crate::warp::{LANES, Warp};
 
@@ -67,16 +69,44 @@ impl<T: Item> Storage<T> {
 
     /// Shows the block one value of each warp, that of its last lane. `U` is `T` or `Option<T>`.
     #[inline(always)]
-    fn share<U: Copy>(&mut self, block: Block, value: U) -> Array<U> {
+    fn share<U: Item>(&mut self, block: Block, value: U) -> Slots<U> {
         let half = u32::from(self.turn) * Self::half_bytes(block.threads());
-        let (slots, warp) = (self.memory.view::<U>(half), block.warp());
+        let (slots, warp) = (Slots(self.memory.view(half)), block.warp());
         self.turn = !self.turn;
         if warp.lane() == warp.lanes() - 1 {
             // SAFETY: one writer a slot, and this half's last readers have passed a barrier since.
             unsafe { slots.set(block.warp_index(), value) }
         }
-        block.sync();
+        if const { matches!(U::GARBAGE, Garbage::Invalid) } {
+            block.sync_or_exit()
+        } else {
+            block.sync()
+        }
         slots
+    }
+}
+
+/// A value of each warp, or garbage that can be mended if a thread has failed.
+#[derive(Clone, Copy)]
+struct Slots<U: Copy>(Array<MaybeUninit<U>>);
+
+impl<U: Item> Slots<U> {
+    /// # Safety
+    ///
+    /// The warp exists, and no thread is writing its slot.
+    #[inline(always)]
+    unsafe fn get(self, warp: u32) -> U {
+        // SAFETY: the caller's promise, and the barrier that has shown the slots.
+        unsafe { mend(self.0.get(warp)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Array::set`].
+    #[inline(always)]
+    unsafe fn set(self, warp: u32, value: U) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.set(warp, MaybeUninit::new(value)) }
     }
 }
 
@@ -275,7 +305,7 @@ impl Block {
     #[inline(always)]
     fn scan_warps<U: Item>(
         self,
-        totals: Array<U>,
+        totals: Slots<U>,
         op: impl Fn(U, U) -> U,
         scan: impl Fn(Warp, U) -> U,
     ) -> (Option<U>, U) {

@@ -48,7 +48,7 @@ impl<T: Item, const N: usize> Exchange<T, N> {
         // SAFETY: either order gives each place to one thread, and a barrier follows each phase.
         let items = unsafe {
             unroll!(N, |item| self.0.set(Self::slot(from(item as u32)), items[item]));
-            block.sync();
+            block.sync_to_read::<T>();
             thread::array(|item| self.0.get(Self::slot(to(item as u32))))
         };
         block.sync();

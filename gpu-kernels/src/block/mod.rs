@@ -11,6 +11,7 @@ pub use self::exchange::Exchange;
 pub(crate) use self::shared::Array;
 pub use self::shared::{Layout, Shared};
 use crate::arch;
+use crate::op::{Garbage, Item};
 use crate::warp::{LANES, Warp};
 
 /// One thread's handle on its block, of 1 to 1,024 threads in one to three dimensions.
@@ -128,7 +129,20 @@ impl Block {
         }
     }
 
-    /// The same for a `zero` that the compilers cannot know.
+    /// The barrier between writing `T`s to shared memory and reading other threads'. If one of them
+    /// has exited, any bits are a `T` or the whole block exits too.
+    #[inline(always)]
+    #[track_caller]
+    fn sync_to_read<T: Item>(self) {
+        if const { matches!(T::GARBAGE, Garbage::Valid) } {
+            self.sync()
+        } else {
+            self.sync_or_exit()
+        }
+    }
+
+    /// The same block, for a `zero` that the compilers cannot know. What they derive from the thread's
+    /// index is then computed again, and not kept in registers.
     #[inline(always)]
     pub(crate) fn moved_by(self, zero: u32) -> Self {
         Self { thread: self.thread + zero, ..self }

@@ -79,7 +79,7 @@ impl<T: Item> Rake<T> {
         // SAFETY: see the type.
         unsafe {
             self.tile(len).place(block.thread()).set([value]);
-            block.sync();
+            block.sync_to_read::<T>();
             if block.thread() < runs * lanes_per_run {
                 let mut total = self.rake::<false>(block.thread() / lanes_per_run, len, &op);
                 unroll!(LANES.ilog2() as usize, |step| if 1 << step >= lanes_per_run {
@@ -92,7 +92,7 @@ impl<T: Item> Rake<T> {
                     self.runs.set(block.warp_index(), total);
                 }
             }
-            block.sync();
+            block.sync_to_read::<T>();
             if runs > LANES { op(self.runs.get(0), self.runs.get(1)) } else { self.runs.get(0) }
         }
     }
@@ -107,12 +107,12 @@ impl<T: Item> Rake<T> {
         // SAFETY: see the type. A run lies within one warp.
         let ([lower], [own], before_run, total) = unsafe {
             own.set([value]);
-            block.sync();
+            block.sync_to_read::<T>();
             if block.warp_index() == 0 {
                 let total = self.rake::<true>(thread, len, &op);
                 self.runs.set(thread, block.warp().inclusive_scan(total, &op));
             }
-            block.sync();
+            block.sync_to_read::<T>();
             (lower.get(), own.get(), self.runs.get(run.saturating_sub(1)), self.runs.get(LANES - 1))
         };
         // A reduction with other runs has other slots.

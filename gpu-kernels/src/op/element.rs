@@ -2,6 +2,7 @@
 
 use half::{bf16, f16};
 
+use super::garbage::Mend;
 use crate::arch;
 use crate::fault::Fault;
 
@@ -34,6 +35,10 @@ pub unsafe trait Element: Copy + Send + Sync + 'static {
     /// Whether values that compare as equal cannot be told apart, so that ties need no order.
     #[doc(hidden)]
     const TIES_ARE_IDENTICAL: bool = false;
+
+    /// Whether all bits are a value. Threads then pass it on with no check that none has failed.
+    #[doc(hidden)]
+    const ANY_BITS_ARE_VALID: bool = false;
 }
 
 /// The element whose bytes are all zero.
@@ -49,16 +54,23 @@ macro_rules! elements {
         // SAFETY: a primitive, with one layout on all 64-bit little-endian targets.
         unsafe impl Element for $type {
             const TIES_ARE_IDENTICAL: bool = $identical;
+            const ANY_BITS_ARE_VALID: bool = true;
         }
     )*};
 }
 
-elements!(true: (), bool, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+elements!(true: (), u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 elements!(false: f16, bf16, f32, f64);
+
+// SAFETY: one byte, zero or one.
+unsafe impl Element for bool {
+    const TIES_ARE_IDENTICAL: bool = true;
+}
 
 // SAFETY: an array is its elements, side by side.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     const TIES_ARE_IDENTICAL: bool = T::TIES_ARE_IDENTICAL;
+    const ANY_BITS_ARE_VALID: bool = T::ANY_BITS_ARE_VALID;
 }
 
 /// Two values in a fixed layout, which a tuple does not have.
@@ -77,7 +89,7 @@ unsafe impl<A: Element, B: Element> Element for Pair<A, B> {}
     note = "use a number, `bool`, an array, a `#[repr(C)]` struct with `#[derive(Element)]`, \
             or a tuple or `Option` of these"
 )]
-pub trait Item: Copy + Send + Sync + 'static + sealed::Sealed {
+pub trait Item: Copy + Send + Sync + 'static + Mend {
     /// The same value in a layout that the host and the GPU agree on.
     #[doc(hidden)]
     type Wire: Element;
@@ -100,12 +112,6 @@ pub trait Item: Copy + Send + Sync + 'static + sealed::Sealed {
     }
 }
 
-mod sealed {
-    pub trait Sealed {}
-}
-
-impl<T: Element> sealed::Sealed for T {}
-
 impl<T: Element> Item for T {
     type Wire = T;
 
@@ -126,8 +132,6 @@ impl<T: Element> Item for T {
         Ok(())
     }
 }
-
-impl<T: Item> sealed::Sealed for Option<T> {}
 
 impl<T: Item> Item for Option<T> {
     type Wire = Pair<T::Wire, bool>;
@@ -152,8 +156,6 @@ impl<T: Item> Item for Option<T> {
     }
 }
 
-impl<A: Item, B: Item> sealed::Sealed for (A, B) {}
-
 impl<A: Item, B: Item> Item for (A, B) {
     type Wire = Pair<A::Wire, B::Wire>;
 
@@ -177,8 +179,6 @@ impl<A: Item, B: Item> Item for (A, B) {
 /// A longer tuple travels as its first field and a tuple of the rest.
 macro_rules! longer_tuples {
     ($(($($field:ident $Type:ident),*))*) => {$(
-        impl<A: Item, $($Type: Item),*> sealed::Sealed for (A, $($Type),*) {}
-
         impl<A: Item, $($Type: Item),*> Item for (A, $($Type),*) {
             type Wire = <(A, ($($Type),*)) as Item>::Wire;
 

@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use super::{LANES, Warp, low_bits};
 use crate::arch::{self, Redux, Shuffle, unroll};
-use crate::op::{Integer, Item};
+use crate::op::{Integer, Item, mend};
 use crate::thread::memory::Words;
 
 const STEPS: usize = LANES.ilog2() as usize;
@@ -67,7 +67,7 @@ impl Warp {
             let kept = disguised(value);
             value = if self.lane >= 1 << step {
                 // SAFETY: that lane exists.
-                op(unsafe { lower.assume_init() }, value)
+                op(unsafe { mend(lower) }, value)
             } else {
                 kept
             };
@@ -146,12 +146,14 @@ impl Warp {
             let (reach, window) = (1 << step, low_bits(1 << step));
             let far = self.shuffle_bytes(near, Shuffle::Up(reach));
             if present & (window << reach) != 0 {
-                near = if present & window == 0 {
-                    far
-                } else {
-                    // SAFETY: each holds a value, since a lane in its window had one.
-                    MaybeUninit::new(unsafe { op(far.assume_init(), near.assume_init()) })
-                };
+                // SAFETY: each holds a value if a lane in its window had one.
+                near = MaybeUninit::new(unsafe {
+                    if present & window == 0 {
+                        mend(far)
+                    } else {
+                        op(mend(far), near.assume_init())
+                    }
+                });
             }
         });
         // SAFETY: the window has grown to all lanes up to this one.

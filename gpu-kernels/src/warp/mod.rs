@@ -5,7 +5,7 @@ mod combine;
 use core::mem::MaybeUninit;
 
 use crate::arch::{self, Shuffle, unroll};
-use crate::op::{Integer, Item};
+use crate::op::{Garbage, Integer, Item, mend};
 use crate::thread::memory::{Words, word_count};
 
 /// The number of lanes in a full warp.
@@ -106,13 +106,19 @@ impl Warp {
         unsafe { arch::sync_warp(self.members) }
     }
 
-    /// A [`sync`](Self::sync) at which a full warp exits if any lane has. The barrier would not order
-    /// that lane's stores.
+    /// A [`sync`](Self::sync) at which all lanes exit if any has. The barrier would not order that
+    /// lane's stores.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn sync_or_exit(self) {
         self.sync();
-        if self.ballot(true) != u32::MAX {
+        self.exit_if_any_has();
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn exit_if_any_has(self) {
+        if self.ballot(true) != low_bits(self.lanes) {
             arch::exit();
         }
     }
@@ -182,17 +188,21 @@ impl Warp {
     #[inline(always)]
     fn shuffle_or_keep<T: Item>(self, value: T, from: Shuffle, exists: bool) -> T {
         let other = self.shuffle_bytes(MaybeUninit::new(value), from);
-        // SAFETY: every lane that exists passed a value.
-        if exists { unsafe { other.assume_init() } } else { value }
+        // SAFETY: every lane that exists passed a value, or has exited.
+        if exists { unsafe { mend(other) } } else { value }
     }
 
+    /// Another lane's `value`, to be [mended](mend). Where garbage is invalid, all lanes exit if any has.
     #[inline(always)]
-    fn shuffle_bytes<T>(self, value: MaybeUninit<T>, from: Shuffle) -> MaybeUninit<T> {
+    fn shuffle_bytes<T: Item>(self, value: MaybeUninit<T>, from: Shuffle) -> MaybeUninit<T> {
         let mut words = Words::new(value);
         unroll!(word_count::<T>(), |index| {
             // SAFETY: all members make this call.
             words.set(index, unsafe { arch::shuffle(self.members, words.get(index), from) });
         });
+        if const { matches!(T::GARBAGE, Garbage::Invalid) } {
+            self.exit_if_any_has();
+        }
         words.value()
     }
 }

@@ -8,6 +8,7 @@ mod arguments;
 mod arithmetic;
 mod atomics;
 mod fusion;
+mod garbage;
 mod huge;
 mod items;
 mod maths;
@@ -31,6 +32,7 @@ pub(crate) fn cases() -> Vec<Case> {
         arithmetic::cases(),
         atomics::cases(),
         fusion::cases(),
+        garbage::cases(),
         maths::cases(),
         operands::cases(),
         panics::cases(),
