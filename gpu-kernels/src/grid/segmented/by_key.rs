@@ -101,11 +101,7 @@ where
     unsafe fn execute(self, grid: &Grid) -> Option<()> {
         let (block, source) = (grid.block, self.keys.heads().zip(self.values));
         let scanner = Scanner::<_, _, EXCLUSIVE> { init: self.init.map(Val::get), op: self.op };
-        // Only whether there is a head matters, not how many.
-        let op = |a, b| {
-            let (heads, total) = join(a, b, &scanner.op);
-            (u32::min(heads, 1), total)
-        };
+        let op = |a, b| join(a, b, &scanner.op);
         // SAFETY: the caller's promise, and the sink fits.
         unsafe {
             with_sizes!(N = Self::MEMORY.tiling.chunk_len, ROWS = Self::MEMORY.tiling.rows, {
@@ -113,6 +109,8 @@ where
                 let (own, mut storage) =
                     (scanner.fold_run(tile, claim.run()), Self::MEMORY.tiling.storage);
                 let (earlier_runs, total) = block.exclusive_scan_some(&mut storage, own, op);
+                // A tile counts as one head at most, so that the sum fits.
+                let total = total.map(|(heads, total)| (heads.min(1), total));
                 let before = claim.send::<false>(total).wait(op).map(|before| before.1);
                 scanner.scan_run(tile, claim.run(), scanner.reaching(before, earlier_runs));
                 block.warp().sync_or_exit();

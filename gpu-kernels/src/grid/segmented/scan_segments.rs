@@ -18,8 +18,8 @@ const OFFSET_ROWS: usize = 4;
 
 /// The shared memory of a block: its tiling, the tiles of heads and values, and the tile's two ends.
 struct Memory<A> {
-    /// A tile of empty segments has no total. Only whether there is a head matters, not how many.
-    tiling: Tiling<Stretch<u32, A>, Option<(bool, A)>>,
+    /// A tile of empty segments has no total.
+    tiling: Tiling<Stretch<u32, A>, Stretch<u32, Option<A>>>,
     heads: Array<u8>,
     values: Array<u8>,
     points: Array<Point>,
@@ -138,11 +138,11 @@ where
             let own = scanner.fold_run(tile, claim.run());
             let (earlier_runs, total) =
                 block.exclusive_scan_some(&mut tiling.storage, own, |a, b| join(a, b, op));
-            let sent = total.map(|(heads, total)| (heads > 0, total));
-            let before = claim.send::<false>(Some(sent)).wait(|left, right| {
-                merge(left, right, |a, b| (a.0 | b.0, join((0, a.1), (u32::from(b.0), b.1), op).1))
-            });
-            let reaching = scanner.reaching(before.flatten().map(|before| before.1), earlier_runs);
+            // A tile counts as one head at most, so that the sum fits.
+            let total = total.map_or((0, None), |(heads, total)| (heads.min(1), Some(total)));
+            let sent = claim.send::<false>(Some(total));
+            let before = sent.wait(|a, b| join(a, b, |a, b| merge(a, b, op)));
+            let reaching = scanner.reaching(before.and_then(|before| before.1), earlier_runs);
             scanner.scan_run(tile, claim.run(), reaching);
             warp.sync_or_exit();
             drain(warp, &self.sink, (claim.first, claim.part()), tile.values);
