@@ -1,15 +1,17 @@
 //! Collectives of the threads of a block.
 
-mod combine;
 mod exchange;
 mod rake;
+mod reduce;
+mod scan;
 mod shared;
+mod storage;
 pub(crate) mod tile;
 
-pub use self::combine::Storage;
 pub use self::exchange::Exchange;
 pub(crate) use self::shared::Array;
 pub use self::shared::{Layout, Shared};
+pub use self::storage::Storage;
 use crate::arch;
 use crate::op::{Garbage, Item};
 use crate::warp::{LANES, Warp};

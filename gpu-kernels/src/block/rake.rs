@@ -6,7 +6,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::combine::Prefixes;
+use super::scan::Prefixes;
 use super::tile::{Part, Place, Run, Tile};
 use super::{Array, Block, Layout};
 use crate::arch::{self, unroll};
