@@ -11,7 +11,7 @@ mod writes;
 pub use self::histograms::Histograms;
 pub use self::reductions::Reductions;
 pub use self::scans::Scans;
-pub use self::segments::{Cuts, Keys, Offsets, Prefixes, Segmenting, Segments, Totals};
+pub use self::segments::{Chunks, Cuts, Keys, Offsets, Prefixes, Segmenting, Segments, Totals};
 pub use self::selections::Selections;
 pub(crate) use self::selections::split_results;
 pub use self::sorts::Sorts;

@@ -1,66 +1,12 @@
-//! Plans that reduce or scan each of many segments.
+//! Plans that give a result for each segment.
 
-use crate::grid::{
-    Plan, Reduce, ReduceByKey, ReduceChunks, ReduceSegments, ScanByKey, ScanSegments,
-};
-use crate::iter::{Enumerate, Map, Pure, Range, Sink, Source, Val};
+use super::{Chunks, Keys, Offsets, Segments};
+use crate::fault::Fault;
+use crate::grid::{Plan, Reduce, ReduceByKey, ReduceChunks, ReduceSegments};
+use crate::iter::{Enumerate, Map, Pure, Sink, Source, Val};
 use crate::op::{
     ArgExtreme, Closure, Extreme, Integer, Item, Natural, Reducer, RunningSum, Seeded, Sum, Summand,
 };
-
-/// The ways to cut a [`Source`] into segments. The work is balanced for any mix of lengths.
-///
-/// ```
-/// use warpfold_kernels::prelude::*;
-///
-/// /// The product of a matrix in CSR form and a vector.
-/// fn spmv(rows: In<u32>, columns: In<u32>, values: In<f32>, x: In<f32>, y: Out<f32>) -> impl Plan<Output = ()> {
-///     columns.gather(x).zip(values).map(|(x, a)| a * x).segments(rows).sum().write(y)
-/// }
-///
-/// fn best_per_key(keys: In<u32>, x: In<f32>, distinct: Out<u32>, best: Out<f32>) -> impl Plan<Output = u64> {
-///     x.by_key(keys).max().write(distinct, best)
-/// }
-/// ```
-pub trait Segmenting: Source {
-    /// Segment `i` has the items from `offsets[i]` up to `offsets[i + 1]`, as in Arrow and CSR.
-    ///
-    /// Offsets that fall, or pass the end of the source, are an error. Items before the first offset,
-    /// and those from the last on, belong to no segment; a scan takes each lot as one more.
-    #[inline(always)]
-    fn segments<O: Pure<Item: Integer>>(self, offsets: O) -> Segments<Self, Offsets<O>> {
-        Segments { values: self, cuts: Offsets(offsets) }
-    }
-
-    /// Segments of `len` items each, the last perhaps shorter.
-    ///
-    /// # Panics
-    ///
-    /// If `len` is zero.
-    #[inline(always)]
-    #[track_caller]
-    fn chunks(self, len: u64) -> Segments<Self, Chunks> {
-        assert!(len > 0, "a chunk has at least one item");
-        Segments { values: self, cuts: Chunks(len) }
-    }
-
-    /// A segment for each run of equal keys. The keys are read more than once.
-    #[inline(always)]
-    fn by_key<K: Pure<Item: PartialEq>>(self, keys: K) -> Segments<Self, Keys<K>> {
-        Segments { values: self, cuts: Keys(keys) }
-    }
-}
-
-impl<S: Source> Segmenting for S {}
-
-/// See [`Segmenting::segments`].
-pub struct Offsets<O>(O);
-
-/// See [`Segmenting::chunks`].
-pub struct Chunks(u64);
-
-/// See [`Segmenting::by_key`].
-pub struct Keys<K>(K);
 
 /// How a source is cut, which decides whether a segment can be empty.
 pub trait Cuts {
@@ -94,16 +40,8 @@ impl<K> Cuts for Keys<K> {
 
     #[inline(always)]
     fn total<T: Copy>(total: Option<T>) -> T {
-        total.unwrap_or_else(|| crate::fault::Fault::Empty.raise())
+        total.unwrap_or_else(|| Fault::Empty.raise())
     }
-}
-
-/// A source in segments. Its methods do for each what those of [`Reductions`](super::Reductions) and
-/// [`Scans`](super::Scans) do for a whole source. An index counts from the start of the source.
-#[must_use = "segments do nothing until they end in a plan"]
-pub struct Segments<S, C> {
-    values: S,
-    cuts: C,
 }
 
 macro_rules! extremes {
@@ -186,22 +124,6 @@ impl<T: Item, S: Source<Item = T>, C: Cuts> Segments<S, C> {
 
     extremes!(false, "least": min, argmin);
     extremes!(true, "greatest": max, argmax);
-
-    /// Combines each item with those before it in its segment.
-    #[inline(always)]
-    pub fn scan<F: Fn(T, T) -> T>(self, op: F) -> Prefixes<S, C, F, false> {
-        Prefixes { segments: self, init: None, op }
-    }
-
-    /// For each item, combines `init` with those before it in its segment.
-    #[inline(always)]
-    pub fn exclusive_scan<F: Fn(T, T) -> T>(
-        self,
-        init: impl Into<Val<T>>,
-        op: F,
-    ) -> Prefixes<S, C, F, true> {
-        Prefixes { segments: self, init: Some(init.into()), op }
-    }
 }
 
 /// A result for each segment, which has yet to be written.
@@ -263,56 +185,5 @@ impl<S: Pure, K: Pure<Item: PartialEq>, R: Reducer<S::Item>, U: Copy, F: Fn(R::O
             keys_out,
             totals_out: Map { inner: totals, f: finish },
         }
-    }
-}
-
-/// A scan of each segment, which has yet to be written.
-#[must_use = "a scan does nothing until it is written"]
-pub struct Prefixes<S: Source, C, F, const EXCLUSIVE: bool> {
-    segments: Segments<S, C>,
-    init: Option<Val<S::Item>>,
-    op: F,
-}
-
-impl<T: Item, S: Pure<Item = T>, O: Pure<Item: Integer>, F: Fn(T, T) -> T, const EXCLUSIVE: bool>
-    Prefixes<S, Offsets<O>, F, EXCLUSIVE>
-{
-    /// Writes the prefixes. Unequal lengths are an error.
-    #[inline(always)]
-    pub fn write(self, sink: impl Sink<T>) -> impl Plan<Output = ()> {
-        let Self { segments: Segments { values, cuts: Offsets(offsets) }, init, op } = self;
-        ScanSegments::<_, _, _, _, EXCLUSIVE> { offsets, values, init, op, sink }
-    }
-}
-
-impl<T: Item, S: Pure<Item = T>, F: Fn(T, T) -> T, const EXCLUSIVE: bool>
-    Prefixes<S, Chunks, F, EXCLUSIVE>
-{
-    /// Writes the prefixes. Unequal lengths are an error.
-    #[inline(always)]
-    pub fn write(self, sink: impl Sink<T>) -> impl Plan<Output = ()> {
-        let Self { segments: Segments { values, cuts: Chunks(len) }, init, op } = self;
-        let items = values.extent().unwrap_or_default();
-        // No product then overflows, for a length that the plan takes.
-        let len = len.min(items.len.max(1));
-        let count = Range::up_to(items.map(|items| items.div_ceil(len).saturating_add(1)));
-        let offsets = count.map(move |chunk| items.len.min(chunk.wrapping_mul(len)));
-        ScanSegments::<_, _, _, _, EXCLUSIVE> { offsets, values, init, op, sink }
-    }
-}
-
-impl<
-    T: Item,
-    S: Source<Item = T>,
-    K: Pure<Item: PartialEq>,
-    F: Fn(T, T) -> T,
-    const EXCLUSIVE: bool,
-> Prefixes<S, Keys<K>, F, EXCLUSIVE>
-{
-    /// Writes the prefixes. Unequal lengths are an error.
-    #[inline(always)]
-    pub fn write(self, sink: impl Sink<T>) -> impl Plan<Output = ()> {
-        let Self { segments: Segments { values, cuts: Keys(keys) }, init, op } = self;
-        ScanByKey::<_, _, _, _, EXCLUSIVE> { keys, values, init, op, sink }
     }
 }
