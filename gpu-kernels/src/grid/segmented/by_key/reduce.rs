@@ -1,125 +1,14 @@
-//! Segments that are runs of equal keys.
+//! Reduces each run of equal keys: scans a tile, lists its heads, and writes the item before each.
 
-use super::{Flagged, MIN_STAGED_BYTES, Scanner, Stretch, join};
+use super::Memory;
 use crate::arch;
-use crate::block::Array;
 use crate::fault::{Fault, or_raise};
 use crate::grid::early::Early;
-use crate::grid::staging::{drain, stage};
-use crate::grid::tiling::{Claim, Tiling, WARPS};
-use crate::grid::tuning::{max, with_sizes};
+use crate::grid::segmented::{Scanner, join};
+use crate::grid::tuning::with_sizes;
 use crate::grid::{Grid, Plan, Resources, Shape};
-use crate::iter::{Footprint, Pure, Sink, Source, Val, item_at};
-use crate::op::{Item, Reducer, merge};
-
-/// The shared memory of a block: its tiling, and the tiles of heads and values.
-struct Memory<A, Count> {
-    tiling: Tiling<Stretch<u32, A>, Stretch<Count, A>>,
-    heads: Array<u8>,
-    values: Array<u8>,
-}
-
-type Staged<A, Count, const N: usize> = (Claim<Stretch<Count, A>>, Flagged<A, N>);
-
-impl<A: Item, Count: Item> Memory<A, Count> {
-    /// Whether keys and totals are single words. A block then has room for twice the usual tile.
-    const fn is_small(footprint: Footprint) -> bool {
-        footprint.widest == 4 && size_of::<A>() == 4
-    }
-
-    /// The heads get the room of a tile of `H`s.
-    const fn new<H>(footprint: Footprint) -> Self {
-        let mut tiling = Tiling::new(
-            footprint.staging::<A>(),
-            max(size_of::<A>() + size_of::<H>(), MIN_STAGED_BYTES),
-            if Self::is_small(footprint) { 2 * WARPS } else { WARPS },
-        );
-        Self { heads: tiling.add_tile::<H>(), values: tiling.add_tile::<A>(), tiling }
-    }
-
-    /// Claims this block's tile of `source`, and stages it.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Plan::execute`], with this tiling's shape for the source.
-    #[inline(always)]
-    unsafe fn stage_tile<const N: usize, const ROWS: usize>(
-        &self,
-        grid: &Grid,
-        source: &impl Source<Item = (bool, A)>,
-    ) -> Option<Staged<A, Count, N>> {
-        let (warp, len) = (grid.block.warp(), or_raise(source.extent()).len);
-        // SAFETY: each tile is one block's. In it, a warp barrier lies between a warp's part and its
-        // lanes' runs.
-        unsafe {
-            let claim = self.tiling.claim(grid, len)?;
-            let mut tile =
-                Flagged { heads: claim.tile(self.heads), values: claim.tile(self.values) };
-            stage::<_, N, ROWS>(warp, source, (claim.first, claim.part()), &mut tile);
-            warp.sync_or_exit();
-            Some((claim, tile))
-        }
-    }
-}
-
-/// The plan of a scan by key.
-pub(crate) struct ScanByKey<Keys, S: Source, F, K, const EXCLUSIVE: bool> {
-    pub(crate) keys: Keys,
-    pub(crate) values: S,
-    pub(crate) init: Option<Val<S::Item>>,
-    pub(crate) op: F,
-    pub(crate) sink: K,
-}
-
-impl<Keys: Source, S: Source<Item: Item>, F, K: Sink<S::Item>, const EXCLUSIVE: bool>
-    ScanByKey<Keys, S, F, K, EXCLUSIVE>
-{
-    const MEMORY: Memory<S::Item, u32> =
-        Memory::new::<u8>(Keys::FOOTPRINT.and(S::FOOTPRINT).and(K::FOOTPRINT));
-}
-
-// SAFETY: see `stage_tile`. A warp reads its part of the values before it writes that of the sink.
-unsafe impl<T: Item, Keys, S, F, K, const EXCLUSIVE: bool> Plan
-    for ScanByKey<Keys, S, F, K, EXCLUSIVE>
-where
-    Keys: Pure<Item: PartialEq>,
-    S: Source<Item = T>,
-    F: Fn(T, T) -> T,
-    K: Sink<T>,
-{
-    type Output = ();
-    const RESOURCES: Resources = Self::MEMORY.tiling.resources(false);
-
-    #[inline(always)]
-    fn shape(&self) -> Result<Shape, Fault> {
-        Self::MEMORY
-            .tiling
-            .shape(self.sink.fit(self.keys.extent()?.zip(self.values.extent()?)?)?.len)
-    }
-
-    #[inline(always)]
-    unsafe fn execute(self, grid: &Grid) -> Option<()> {
-        let (block, source) = (grid.block, self.keys.heads().zip(self.values));
-        let scanner = Scanner::<_, _, EXCLUSIVE> { init: self.init.map(Val::get), op: self.op };
-        let op = |a, b| join(a, b, &scanner.op);
-        // SAFETY: the caller's promise, and the sink fits.
-        unsafe {
-            with_sizes!(N = Self::MEMORY.tiling.chunk_len, ROWS = Self::MEMORY.tiling.rows, {
-                let (claim, tile) = Self::MEMORY.stage_tile::<N, ROWS>(grid, &source)?;
-                let (own, mut storage) =
-                    (scanner.fold_run(tile, claim.run()), Self::MEMORY.tiling.storage);
-                let (earlier_runs, total) = block.exclusive_scan_some(&mut storage, own, op);
-                // A tile counts as one head at most, so that the sum fits.
-                let total = total.map(|(heads, total)| (heads.min(1), total));
-                let before = claim.send::<false>(total).wait(op).map(|before| before.1);
-                scanner.scan_run(tile, claim.run(), scanner.reaching(before, earlier_runs));
-                block.warp().sync_or_exit();
-                drain(block.warp(), &self.sink, (claim.first, claim.part()), tile.values);
-            });
-        }
-        None
-    }
-}
+use crate::iter::{Pure, Sink, Source, item_at};
+use crate::op::{Reducer, merge};
 
 /// The plan of a reduction by key. Its result is the number of runs.
 pub(crate) struct ReduceByKey<Keys, S, R, K, J> {
