@@ -3,7 +3,7 @@
 //! Both halves export the same names, documented in `ptx`.
 
 #[cfg_attr(target_arch = "nvptx64", path = "ptx/mod.rs")]
-#[cfg_attr(not(target_arch = "nvptx64"), path = "sim.rs")]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "sim/mod.rs")]
 mod target;
 
 pub(crate) use target::*;

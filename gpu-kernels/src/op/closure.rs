@@ -37,8 +37,9 @@ impl<T: Item, F: Fn(T, T) -> T, const COMMUTES: bool> Scanner<T> for Closure<F, 
     }
 }
 
-/// A closure with an initial value, which only the device need know.
+/// A closure with an initial value.
 pub(crate) struct Seeded<T, F> {
+    /// The host, which only learns the plan's shape, may lack it.
     pub(crate) init: Option<T>,
     pub(crate) op: F,
 }
