@@ -47,6 +47,8 @@ struct View {
     observed: Vec<PointId>,
     /// Its last release fence, which its relaxed stores publish.
     fence: Option<PointId>,
+    /// Whether it has drawn a number since its last barrier.
+    has_drawn: bool,
 }
 
 struct Resident {
@@ -97,6 +99,7 @@ impl<'a> Checker<'a> {
             view.known.clear();
             view.observed.clear();
             view.fence = None;
+            view.has_drawn = false;
         }
     }
 
@@ -137,6 +140,14 @@ impl<'a> Checker<'a> {
             Ok(()) => Ok(place.as_mut_ptr().cast()),
             Err(conflict) => Err(race(conflict, "shared memory")),
         }
+    }
+
+    /// See [`draw_shared`](crate::lane::draw_shared).
+    pub(crate) fn draw(&mut self, lane: LaneId) -> Result<(), Error> {
+        if std::mem::replace(&mut self.view(lane).has_drawn, true) && !self.allows_races {
+            return Err(Error::Race("draws again, with no barrier since its last draw".into()));
+        }
+        Ok(())
     }
 
     pub(crate) fn barrier(&mut self, slot: usize, block: u32) {
@@ -198,6 +209,7 @@ impl<'a> Checker<'a> {
         for thread in threads {
             views[thread].known.clear();
             views[thread].known.push(point);
+            views[thread].has_drawn = false;
         }
     }
 

@@ -135,6 +135,31 @@ pub unsafe fn update_shared(offset: u32, update: impl FnOnce(u32) -> u32) {
     unsafe { word.write_unaligned(update(word.read_unaligned())) }
 }
 
+/// Adds one to a word as [`update_shared`] does, and returns the old value: a place in a queue.
+///
+/// Only a barrier puts the lanes' first draws before their second ones. A ballot would do so here, but
+/// not in the PTX memory model. So it is a race if a lane draws twice with no barrier between.
+///
+/// # Safety
+///
+/// As for [`update_shared`].
+#[track_caller]
+pub unsafe fn draw_shared(offset: u32) -> u32 {
+    let access = Access { kind: Kind::AtomicWrite, at: offset as usize, bytes: 4, align: 4 };
+    let (site, mut old) = (Location::caller(), 0);
+    Context::with(|context| {
+        let checked = context.checker.borrow_mut().draw(context.lane.get());
+        checked.unwrap_or_else(|error| fail(context, error, access, site));
+    });
+    let increment = |word: u32| {
+        old = word;
+        word.wrapping_add(1)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { update_shared(offset, increment) };
+    old
+}
+
 /// Loads 1, 2, 4 or 8 naturally aligned bytes of global memory, zero-extended.
 ///
 /// # Safety

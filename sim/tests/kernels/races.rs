@@ -231,3 +231,22 @@ fn reusing_shared_memory_needs_a_second_barrier() {
         write_shared(thread_index(), 0);
     });
 }
+
+#[test]
+fn only_a_barrier_orders_two_rounds_of_draws() {
+    let two_rounds = |between: fn()| {
+        move |memory: Global| {
+            // SAFETY: the word holds no padding.
+            let draw = || unsafe { lane::draw_shared(0) };
+            if thread_index() == 0 {
+                write_shared(0, 0);
+            }
+            barrier();
+            draw();
+            between();
+            memory.write(thread_index(), draw() / 32);
+        }
+    };
+    assert_gives(&[1; 32], 1, 32, two_rounds(|| sync_warp(FULL)));
+    assert_fails(&["race", "draws again"], 1, 32, two_rounds(|| _ = lane::ballot(FULL, true)));
+}

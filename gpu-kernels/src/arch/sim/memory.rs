@@ -4,6 +4,7 @@ use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use warpfold_sim::lane;
+pub(crate) use warpfold_sim::lane::draw_shared;
 
 use super::freeze;
 use crate::arch::{AtomicWord, access_width};
@@ -85,19 +86,6 @@ pub(crate) unsafe fn store_relaxed_pair(to: *mut u64, words: [u64; 2]) {
 pub(crate) unsafe fn increment_shared(at: u32) {
     // SAFETY: the caller's promise.
     unsafe { lane::update_shared(at, |word| word.wrapping_add(1)) }
-}
-
-#[track_caller]
-pub(crate) unsafe fn draw_shared(at: u32) -> u32 {
-    let mut old = 0;
-    // SAFETY: the caller's promise.
-    unsafe {
-        lane::update_shared(at, |word| {
-            old = word;
-            word.wrapping_add(1)
-        });
-    }
-    old
 }
 
 #[track_caller]
