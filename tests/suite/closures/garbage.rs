@@ -7,6 +7,7 @@ cases! {
     in_a_reduction for [Flags, Maybe, Colour],
     in_a_scan for [Flags, Maybe, Colour],
     in_segments,
+    in_a_select,
     in_the_collectives for [Flags, Maybe, Colour],
 }
 
@@ -37,6 +38,7 @@ mod device {
     pub(crate) enum Colour {
         _Black,
         White,
+        _Grey,
     }
 
     // SAFETY: one byte, of which zero is a value.
@@ -97,6 +99,17 @@ mod device {
         totals.map(move |total| inspector.inspect(total)).write(out)
     }
 
+    /// One block, which waits for no other and so does not learn of the failure that way.
+    pub(crate) fn select(
+        counts: Atomics<u32>,
+        fuse: u32,
+        out: Out<Flags>,
+    ) -> impl Plan<Output = u64> {
+        let inspector = Inspector { counts, fuse };
+        let items = repeat(Flags::ONE, out.len()).map(move |item| inspector.combine(item, item));
+        items.enumerate().filter_map(|(index, item)| (index % 3 == 0).then_some(item)).write(out)
+    }
+
     pub(crate) const COLLECTIVES: u32 = 7;
 
     #[kernel]
@@ -133,10 +146,16 @@ mod device {
     }
 }
 
+/// What a failed job has left in a buffer, as numbers of the same size.
+fn contents<T: Element, U: Element>(gpu: &Device, buffer: &Buffer<T>) -> Outcome<Vec<U>> {
+    // SAFETY: the buffer outlives this view of it, and no job is in flight.
+    Ok(unsafe { gpu.inner().raw_buffer(buffer.as_device_ptr(), buffer.len()) }?.to_vec()?)
+}
+
 /// Lets the job's operator panic in early, late and random calls.
 fn fails_cleanly<O: warpfold::kernels::op::Item>(
     gpu: &Device,
-    run: impl Fn(&mut Buffer<u32>, u32) -> warpfold::Result<Pending<O>>,
+    mut run: impl FnMut(&mut Buffer<u32>, u32) -> warpfold::Result<Pending<O>>,
 ) -> Outcome {
     let mut counts = gpu.zeros(2)?;
     run(&mut counts, u32::MAX)?.get()?;
@@ -146,9 +165,8 @@ fn fails_cleanly<O: warpfold::kernels::op::Item>(
             let mut counts = gpu.zeros(2)?;
             run(&mut counts, fuse)?;
             assert_fails!(gpu.synchronize(), Error::Panic { .. });
-            // SAFETY: the buffer outlives this view of it, and no job is in flight.
-            let counts = unsafe { gpu.inner().raw_buffer::<u32>(counts.as_device_ptr(), 2) }?;
-            assert_eq!(counts.to_vec()?[1], 0, "invalid items, after a panic in call {fuse}");
+            let invalid: u32 = contents(gpu, &counts)?[1];
+            assert_eq!(invalid, 0, "invalid items, after a panic in call {fuse}");
         }
     }
     Ok(())
@@ -196,6 +214,14 @@ fn in_segments(gpu: &Device) -> Outcome {
     fails_cleanly(gpu, |counts, fuse| {
         gpu.run(device::segments(counts, fuse, &offsets, &mut gpu.zeros(4)?))
     })
+}
+
+fn in_a_select(gpu: &Device) -> Outcome {
+    let mut out = gpu.zeros(1024)?;
+    fails_cleanly(gpu, |counts, fuse| gpu.run(device::select(counts, fuse, &mut out)))?;
+    let bytes = contents::<_, [u8; 4]>(gpu, &out)?;
+    assert!(bytes.as_flattened().iter().all(|&byte| byte <= 1), "the output has an invalid `bool`");
+    Ok(())
 }
 
 /// A block of 128 combines through a slot a thread, and the others through a slot a warp.
