@@ -16,19 +16,19 @@ impl Block {
         self.scan_warps(totals, &op, |warp, total| warp.inclusive_scan(total, &op)).1
     }
 
-    /// The sum of all threads' integers, wrapping. See [`Warp::wrapping_sum`].
+    /// The sum of all threads' integers, wrapping. See [`Warp::wrapping_sum`](crate::warp::Warp::wrapping_sum).
     #[inline(always)]
     pub fn wrapping_sum<T: Integer>(self, storage: &mut Storage<T>, value: T) -> T {
         self.reduce_integers(storage, value, Redux::Add)
     }
 
-    /// The least of all threads' integers. See [`Warp::min`].
+    /// The least of all threads' integers. See [`Warp::min`](crate::warp::Warp::min).
     #[inline(always)]
     pub fn min<T: Integer>(self, storage: &mut Storage<T>, value: T) -> T {
         self.reduce_integers(storage, value, Redux::Min)
     }
 
-    /// The greatest of all threads' integers. See [`Warp::max`].
+    /// The greatest of all threads' integers. See [`Warp::max`](crate::warp::Warp::max).
     #[inline(always)]
     pub fn max<T: Integer>(self, storage: &mut Storage<T>, value: T) -> T {
         self.reduce_integers(storage, value, Redux::Max)
