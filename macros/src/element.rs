@@ -31,11 +31,14 @@ pub(crate) fn derive(mut input: DeriveInput) -> Result<TokenStream> {
         let bound = parse_quote_spanned!(field.span()=> #field: ::warpfold::prelude::Element);
         input.generics.make_where_clause().predicates.push(bound);
     }
+    let fields = data.fields.iter().map(|field| &field.ty);
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     Ok(quote! {
         // SAFETY: the layout follows from the fields, which are elements.
         #[automatically_derived]
-        unsafe impl #parameters #element for #name #arguments #bounds {}
+        unsafe impl #parameters #element for #name #arguments #bounds {
+            const ANY_BITS_ARE_VALID: bool = true #(&& <#fields as #element>::ANY_BITS_ARE_VALID)*;
+        }
     })
 }
 

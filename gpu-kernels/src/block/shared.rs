@@ -2,8 +2,9 @@
 
 use core::marker::PhantomData;
 
+use super::Block;
 use crate::arch;
-use crate::op::Item;
+use crate::op::{Garbage, Item, zeroed};
 
 /// Hands out the block's dynamic shared memory, front to back.
 ///
@@ -89,7 +90,7 @@ impl<T: Copy> Array<T> {
 
 /// An array of `LEN` values that the threads of a block share. It starts undefined.
 ///
-/// A value is written before it is read, and a [`sync`](super::Block::sync) lies between one
+/// A value is written before it is read, and a [`sync`](Block::sync) lies between one
 /// thread's write and another's access. The simulator checks the second.
 ///
 /// ```
@@ -114,6 +115,23 @@ impl<T: Item, const LEN: usize> Shared<T, LEN> {
     pub const unsafe fn new(layout: &mut Layout) -> Self {
         const { assert!(LEN * size_of::<T>() < 1 << 20, "no GPU has so much shared memory") }
         Self(layout.array(LEN as u32))
+    }
+
+    /// Fills the array unless any bits are a `T`, since a thread can fail before it writes its part.
+    ///
+    /// # Safety
+    ///
+    /// The whole block calls this before it uses the array.
+    #[inline(always)]
+    pub(crate) unsafe fn made_valid(self, block: Block) -> Self {
+        if const { !matches!(T::GARBAGE, Garbage::Valid) } {
+            for index in (block.thread()..LEN as u32).step_by(block.threads() as usize) {
+                // SAFETY: in bounds, and each index is one thread's.
+                unsafe { self.0.set(index, T::from_wire(zeroed())) }
+            }
+            block.sync_or_exit();
+        }
+        self
     }
 
     /// Reads a value. Panics if `index` is out of range.

@@ -79,8 +79,21 @@ macro_rules! shared_memory {
 shared_memory! {
     [T: Item] Storage<T> = |layout, threads| Storage::roomy(layout, threads);
     [T: Item, const N: usize] Exchange<T, N> = |layout, threads| Exchange::new(layout, threads);
-    [T: Item, const LEN: usize] Shared<T, LEN> = |layout, _| Shared::new(layout);
     [const BYTES: usize] Workspace<BYTES> = |layout, threads| Workspace::new(layout, threads);
+}
+
+impl<T: Item, const LEN: usize> Provided for Shared<T, LEN> {
+    #[inline(always)]
+    fn reserve(layout: &mut Layout, _: u32) {
+        // SAFETY: the value is not used.
+        let _ = unsafe { Self::new(layout) };
+    }
+
+    #[inline(always)]
+    unsafe fn provide(layout: &mut Layout, _: Geometry) -> Self {
+        // SAFETY: the caller's promise, and that of whoever launches the kernel.
+        unsafe { Self::new(layout).made_valid(Block::current()) }
+    }
 }
 
 /// What `#[kernel]` makes of a function: a plan that runs `body` in every thread.

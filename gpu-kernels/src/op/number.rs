@@ -256,8 +256,10 @@ pub struct Wide {
     high: i128,
 }
 
-// SAFETY: a `repr(C)` struct of elements.
-unsafe impl Element for Wide {}
+// SAFETY: a `repr(C)` struct of numbers.
+unsafe impl Element for Wide {
+    const ANY_BITS_ARE_VALID: bool = true;
+}
 
 impl Add for Wide {
     type Output = Self;

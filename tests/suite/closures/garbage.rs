@@ -110,13 +110,14 @@ mod device {
         items.enumerate().filter_map(|(index, item)| (index % 3 == 0).then_some(item)).write(out)
     }
 
-    pub(crate) const COLLECTIVES: u32 = 7;
+    pub(crate) const COLLECTIVES: u32 = 8;
 
     #[kernel]
     pub(crate) fn collective<T: Binary>(
         block: Block,
         mut storage: Storage<T>,
         mut exchange: Exchange<T, 2>,
+        cells: Shared<T, 545>,
         which: u32,
         counts: Atomics<u32>,
         fuse: u32,
@@ -137,6 +138,11 @@ mod device {
                 };
                 block.head_flags(&mut storage, None, [own], differs);
                 own
+            }
+            6 => {
+                cells.set(block.thread(), own);
+                block.sync();
+                cells.get(block.threads() - 1 - block.thread())
             }
             _ => {
                 let [first, second] = block.blocked_to_striped(&mut exchange, [own; 2]);
