@@ -9,6 +9,7 @@ cases! {
     the_order_holds_across_every_edge,
     init_is_no_padding,
     operands_always_touch,
+    operands_touch_across_many_tiles,
     no_identity_reaches_the_operator,
     an_empty_input_never_calls_the_operator,
     closures_run_once_for_each_item,
@@ -161,6 +162,17 @@ fn operands_always_touch(gpu: &Device) -> Outcome {
     let mut lengths = sizes::lengths::<[u32; 2]>(gpu);
     lengths.push(35 * sizes::tile::<[u32; 2]>() + 1);
     fastrand::shuffle(&mut lengths);
+    check_spans(gpu, lengths)
+}
+
+/// A look-back takes other ways up to 128 tiles, and past 1,024.
+fn operands_touch_across_many_tiles(gpu: &Device) -> Outcome {
+    skip_if_brief("millions of items")?;
+    let tiles = repeats(gpu, 3400, 1350);
+    check_spans(gpu, vec![127 * 1024 + 5, tiles * 4096 + 5])
+}
+
+fn check_spans(gpu: &Device, lengths: Vec<usize>) -> Outcome {
     for len in lengths {
         let ends = 1..=len as u32;
         let spans = Guarded::new(gpu, &Vec::from_iter(ends.clone().map(|end| [end - 1, end])))?;

@@ -14,6 +14,7 @@ mod segments;
 mod selections;
 mod sorts;
 mod taking;
+mod teams;
 
 use warpfold_tests::prelude::*;
 
@@ -24,6 +25,7 @@ pub(crate) fn cases() -> Vec<Case> {
         chains::cases(),
         taking::cases(),
         segments::cases(),
+        teams::cases(),
         rows::cases(),
         by_key::cases(),
         histograms::cases(),

@@ -12,6 +12,7 @@ cases! {
     keys_are_sorted,
     bytes_are_sorted,
     pairs_are_sorted_in_place,
+    many_pairs_pass_through_their_output,
     argsort_is_stable,
     floats_are_in_total_order,
     only_the_chosen_bits_are_compared,
@@ -141,6 +142,33 @@ fn check_argsort(gpu: &Device, items: &[f32], down: bool) -> Outcome {
         items[a as usize].total_cmp(&items[b as usize])
     }));
     assert_same(&out.to_vec()?, &sorted(items, down, f32::total_cmp), "the sorted floats");
+    Ok(())
+}
+
+/// Between passes, the two arrays hold whole pairs, whatever their length and alignment.
+fn many_pairs_pass_through_their_output(gpu: &Device) -> Outcome {
+    skip_if_brief("full tiles")?;
+    const LEAST: usize = 128 * 3072;
+    for len in [LEAST + fastrand::usize(..TILE), LEAST, 3 * LEAST + 15]
+        .into_iter()
+        .take(repeats(gpu, 3, 1))
+    {
+        let (keys, values) = (Guarded::<u64>::random(gpu, len)?, Guarded::<u64>::random(gpu, len)?);
+        let (mut new_keys, mut new_values) =
+            (Guarded::random(gpu, len)?, Guarded::random(gpu, len)?);
+        let bits = fastrand::u32(17..=repeats(gpu, 40, 24) as u32);
+        let job = ops::sort_pairs(
+            keys.slice(),
+            values.slice(),
+            new_keys.slice_mut(),
+            new_values.slice_mut(),
+        );
+        gpu.run(job.bits(0..bits))?;
+        let mut pairs = Vec::from_iter(keys.iter().zip(values.iter()));
+        pairs.sort_by_key(|pair| pair.0 % (1 << bits));
+        new_keys.assert_holds(pairs.iter().map(|pair| pair.0));
+        new_values.assert_holds(pairs.iter().map(|pair| pair.1));
+    }
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use crate::arch;
 use crate::fault::Fault;
 use crate::grid::Grid;
 use crate::iter::{Rereadable, Source, item_at};
-use crate::op::{Item, RadixKey};
+use crate::op::{Garbage, Item, RadixKey};
 
 impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadable<T>>
     SortInto<S, F, K>
@@ -20,7 +20,11 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
     #[inline(always)]
     pub(super) fn borrowed_arrays(&self, len: u64) -> Option<[*mut u8; 2]> {
         let is_even = Buffer::<T, K>::JOINS_FIELDS && size_of::<T>() == 2 * K::FOOTPRINT.widest;
-        self.sink.two_arrays().filter(|_| is_even && len >= SPREAD_TILES * Self::TILE_LEN)
+        // A sort that fails leaves one field's bits in the other's array.
+        let can_mix = matches!(T::GARBAGE, Garbage::Valid);
+        self.sink
+            .two_arrays()
+            .filter(|_| is_even && can_mix && len >= SPREAD_TILES * Self::TILE_LEN)
     }
 
     /// Where the items are once they have been moved by so many digits. The last goes to the output, and
