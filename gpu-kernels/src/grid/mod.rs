@@ -1,6 +1,7 @@
 //! The device-wide algorithms. Each is a [`Plan`], and all but a large sort or histogram take one launch.
 
 mod carry;
+mod claim;
 mod early;
 mod flags;
 mod geometry;
@@ -12,33 +13,35 @@ mod nested;
 mod packer;
 mod reduce;
 mod run_lengths;
+mod running;
 mod scan;
 mod scope;
 mod segmented;
 mod select;
+mod shape;
 mod sort;
 mod staging;
 mod tiling;
 mod transform;
 mod tuning;
+mod verdict;
 
 pub use self::geometry::{Dimensions, Geometry, Place};
 pub use self::hand_written::Provided;
 pub(crate) use self::histogram::Histogram;
-use self::mailbox::{Mailbox, Ticket};
 pub(crate) use self::reduce::Reduce;
 pub(crate) use self::run_lengths::RunLengths;
+pub use self::running::{Grid, Scratch};
 pub use self::scan::{Scan, ScanInto};
 pub use self::scope::{Alone, Done, Scope, Team, Together, Workspace};
 pub(crate) use self::segmented::{
     ReduceByKey, ReduceChunks, ReduceSegments, ScanByKey, ScanSegments,
 };
 pub(crate) use self::select::Select;
+pub use self::shape::{Passes, Resources, Shape};
 pub use self::sort::Sort;
 pub(crate) use self::transform::Transform;
-use crate::block::{Array, Block, Layout};
-use crate::fault::{Alarm, Fault};
-use crate::iter::Gate;
+use crate::fault::Fault;
 use crate::op::Item;
 
 /// A computation that one kernel carries out. Its type says what the kernel does.
@@ -106,188 +109,6 @@ pub unsafe trait Plan: Sized {
     #[inline(always)]
     fn map<U: Item>(self, f: impl FnOnce(Self::Output) -> U) -> impl Plan<Output = U> {
         MapOutput { plan: self, f }
-    }
-}
-
-/// What a plan needs whatever its arguments.
-#[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
-pub struct Resources {
-    /// The threads in each block, or `None` for a hand-written kernel, whose launch says.
-    pub threads: Option<u32>,
-    /// The least dynamic shared memory of each block.
-    pub shared_bytes: u32,
-    /// Whether blocks send each other messages.
-    pub uses_mailbox: bool,
-    /// Whether it can take more than one launch.
-    pub has_passes: bool,
-    /// Whether the result comes after all else that can fail, so that the host need wait for no more.
-    pub result_is_last: bool,
-}
-
-/// What a plan needs for its arguments. Nothing in it shrinks as lengths grow.
-#[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
-pub struct Shape {
-    /// The blocks and threads to launch.
-    pub geometry: Geometry,
-    /// The dynamic shared memory of each block.
-    pub shared_bytes: u32,
-    /// The 64-bit words of mailbox.
-    pub mailbox_words: u64,
-    /// The launches.
-    pub passes: Passes,
-    /// The blocks that must fit on a multiprocessor at once, which limits a thread's registers. A
-    /// hand-written kernel says 0, and leaves that to the host.
-    pub resident_blocks: u32,
-}
-
-/// The launches of a plan's one kernel, which run one after another.
-#[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
-pub struct Passes {
-    /// Their number.
-    pub count: u32,
-    /// The blocks of the first, along x.
-    pub first_blocks: u32,
-    /// Device memory that passes use for each other, after the mailbox. It starts undefined.
-    pub workspace_bytes: u64,
-}
-
-impl Shape {
-    #[inline(always)]
-    fn of_one_pass(geometry: Geometry, shared_bytes: u32, mailbox_words: u64) -> Self {
-        let passes = Passes { count: 1, first_blocks: geometry.grid[0], workspace_bytes: 0 };
-        Self { geometry, shared_bytes, mailbox_words, passes, resident_blocks: 1 }
-    }
-
-    /// The blocks and threads of one pass.
-    #[inline(always)]
-    pub fn geometry_of(&self, pass: u32) -> Geometry {
-        let [x, y, z] = self.geometry.grid;
-        Geometry {
-            grid: [if pass == 0 { self.passes.first_blocks } else { x }, y, z],
-            ..self.geometry
-        }
-    }
-}
-
-impl Resources {
-    /// Those of blocks that work alone, in one launch.
-    const fn new(threads: u32, layout: &Layout) -> Self {
-        Self {
-            threads: Some(threads),
-            shared_bytes: layout.bytes(),
-            uses_mailbox: false,
-            has_passes: false,
-            result_is_last: false,
-        }
-    }
-
-    /// The shape of an algorithm with these resources and at least one block.
-    #[inline(always)]
-    fn shape(self, blocks: u64, mailbox_words: u64) -> Result<Shape, Fault> {
-        if blocks > Geometry::MAX_BLOCKS.into() {
-            return Err(Fault::TooLong);
-        }
-        let geometry = Geometry::new(blocks as u32, self.threads.unwrap_or(0));
-        Ok(Shape::of_one_pass(geometry, self.shared_bytes, mailbox_words))
-    }
-}
-
-/// Device memory that the successive jobs of one stream or graph share. It starts zeroed, and
-/// every job leaves it ready for the next, even one that fails.
-#[repr(C, align(256))]
-#[doc(hidden)]
-pub struct Scratch {
-    /// Counts launches in its high half, and the running launch's blocks in its low half.
-    pub tickets: u64,
-    /// See [`Alarm::abort_flag`].
-    pub abort_flag: u64,
-    // The words of the mailbox follow, a multiple of 32, and then the workspace.
-}
-
-/// One thread's handle on the running launch.
-#[doc(hidden)]
-pub struct Grid {
-    block: Block,
-    alarm: Alarm,
-    scratch: *mut Scratch,
-    mailbox_words: u64,
-    pass: u32,
-    /// In thread 0, what the block drew from [`Scratch::tickets`].
-    drawn: u64,
-}
-
-impl Grid {
-    /// The start of every plan's shared memory: where thread 0 shows the ticket that it drew, and
-    /// the layout of the rest.
-    const fn shared_header() -> (Array<u64>, Layout) {
-        let mut layout = Layout::after(Gate::SHARED_BYTES);
-        (layout.array(1), layout)
-    }
-
-    /// # Safety
-    ///
-    /// Every thread of a launch with these resources calls this once, before anything that can
-    /// fail. The pointers are valid for the job, and `mailbox_words` words follow the scratch.
-    #[inline(always)]
-    pub(crate) unsafe fn enter(
-        resources: Resources,
-        alarm: Alarm,
-        scratch: *mut Scratch,
-        mailbox_words: u64,
-        pass: u32,
-    ) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let block =
-                resources.threads.map_or(Block::current(), |threads| Block::along_x(threads));
-            let draws = resources.uses_mailbox && !Self::is_one_block() && block.thread() == 0;
-            let drawn = if draws { Ticket::draw(&raw mut (*scratch).tickets) } else { 0 };
-            alarm.install(block.thread());
-            // What a failed pass has left is no input for the next.
-            if resources.has_passes && pass > 0 {
-                alarm.exit_if_raised();
-            }
-            Self { block, alarm, scratch, mailbox_words, pass, drawn }
-        }
-    }
-
-    /// The workspace, aligned to 256 bytes.
-    #[inline(always)]
-    fn workspace(&self) -> *mut u8 {
-        self.scratch.wrapping_add(1).cast::<u64>().wrapping_add(self.mailbox_words as usize).cast()
-    }
-
-    /// Such a grid needs no ticket and no mailbox.
-    #[inline(always)]
-    fn is_one_block() -> bool {
-        crate::arch::block_count() == 1
-    }
-
-    /// This block's place in the order in which blocks started, and the launch's mailbox.
-    ///
-    /// A block may wait for any with a lower place: those are running or done. A plan that uses the
-    /// mailbox checks in on every path, since that is when old messages are erased.
-    ///
-    /// # Safety
-    ///
-    /// The plan uses the mailbox, and the whole block calls this once.
-    #[inline(always)]
-    unsafe fn check_in(&self) -> (u32, Mailbox) {
-        let (shown, _) = const { Self::shared_header() };
-        // SAFETY: the barrier lies between the write and the reads. It also stops a block that
-        // has lost a thread, before it can send a wrong message.
-        unsafe {
-            if self.block.thread() == 0 {
-                shown.set(0, self.drawn);
-            }
-            self.block.sync_or_exit();
-            let ticket = Ticket::read(shown.get(0));
-            let words = self.scratch.add(1).cast();
-            (ticket.place, Mailbox::open(self.block, ticket, words, self.mailbox_words, self.alarm))
-        }
     }
 }
 

@@ -6,53 +6,13 @@ use super::Shape;
 use super::flags::Flags;
 use super::staging::{Stage, each_lane, row_index, write_singly};
 use super::tuning::{self, with_sizes};
+use super::verdict::Verdict;
 use crate::arch::{self, unroll};
 use crate::block::Array;
 use crate::block::tile::{Part, Place, Tile};
 use crate::iter::{Batch, Footprint, Sink, Source};
 use crate::op::Item;
 use crate::warp::{LANES, Warp};
-
-/// An item, and whether it is kept: an `Option`, or a `Result` whose rejects are written too.
-pub(crate) trait Verdict: Copy {
-    type Item: Item;
-    const HAS_REJECTS: bool;
-
-    fn is_kept(&self) -> bool;
-
-    fn item(self) -> Option<Self::Item>;
-}
-
-impl<T: Item> Verdict for Option<T> {
-    type Item = T;
-    const HAS_REJECTS: bool = false;
-
-    #[inline(always)]
-    fn is_kept(&self) -> bool {
-        self.is_some()
-    }
-
-    #[inline(always)]
-    fn item(self) -> Self {
-        self
-    }
-}
-
-impl<T: Item> Verdict for Result<T, T> {
-    type Item = T;
-    const HAS_REJECTS: bool = true;
-
-    #[inline(always)]
-    fn is_kept(&self) -> bool {
-        self.is_ok()
-    }
-
-    #[inline(always)]
-    fn item(self) -> Option<T> {
-        let (Ok(item) | Err(item)) = self;
-        Some(item)
-    }
-}
 
 /// Packs a warp's kept items at the start of its part of a tile, and any rejects backwards at the end.
 pub(super) struct Packer<T> {
@@ -138,7 +98,7 @@ impl<T: Item> Packer<T> {
             let kept_before = self.kept + field(through_this_lane - counts, row);
             let (size, front) =
                 (size_of::<T>() as u32, self.tile.address(self.part.start + kept_before));
-            // From an item's place as a reject to the place that it would have if kept.
+            // How far after its place if kept the row's first item goes if rejected.
             let mirror = (self.part.end - 1).wrapping_sub(row_index::<M>(index, first + row));
             // SAFETY: each item has its own place in the warp's part, and a value if it is written.
             unroll!(M, |item| unsafe {

@@ -1,10 +1,11 @@
 //! Select and partition in one pass: each warp packs the items that it keeps in shared memory, and
 //! writes them out once its block knows how many the tiles before have kept.
 
-use super::packer::{Packer, Verdict, packing, write_packed};
+use super::packer::{Packer, packing, write_packed};
 use super::staging::stage;
 use super::tiling::{Tiling, WARPS};
 use super::tuning::with_sizes;
+use super::verdict::Verdict;
 use super::{Grid, Plan, Resources, Shape};
 use crate::block::Array;
 use crate::fault::{Fault, or_raise};

@@ -17,7 +17,7 @@ unsafe impl<S: Source<Item: Integer>, T: Element> Source for Gather<'_, S, T> {
     type Item = T;
     const FOOTPRINT: Footprint = S::FOOTPRINT.and(Footprint::load::<T>());
 
-    forward_loads!(indices: S);
+    forward_loads!(S in indices);
 
     #[inline(always)]
     fn extent(&self) -> Result<Extent, Fault> {

@@ -17,7 +17,7 @@ unsafe impl<S: Source, U: Copy, F: Fn(S::Item) -> U> Source for Map<S, F> {
     type Item = U;
     const FOOTPRINT: Footprint = S::FOOTPRINT;
 
-    forward_loads!(inner: S);
+    forward_loads!(S in inner);
 
     #[inline(always)]
     fn extent(&self) -> Result<Extent, Fault> {
@@ -77,7 +77,7 @@ unsafe impl<S: Source> Source for Enumerate<S> {
     type Item = (u64, S::Item);
     const FOOTPRINT: Footprint = S::FOOTPRINT;
 
-    forward_loads!(0: S);
+    forward_loads!(S in 0);
 
     #[inline(always)]
     fn extent(&self) -> Result<Extent, Fault> {

@@ -4,21 +4,21 @@
 //! read in accesses of up to 16 bytes. It first [loads](Source::load) several chunks, its *rows*,
 //! and only then turns them into [items](Source::items), so no closure stands between two loads.
 
-/// The part of a [`Source`] that an adaptor leaves to the source in `self.$inner`.
+/// The part of a [`Source`] that an adaptor leaves to the source in `self.$inner`, or behind `self`.
 macro_rules! forward_loads {
-    ($inner:tt: $Inner:ty) => {
-        type Loaded<const N: usize, const R: usize> = <$Inner>::Loaded<N, R>;
+    ($Inner:ident $(in $inner:tt)?) => {
+        type Loaded<const N: usize, const R: usize> = $Inner::Loaded<N, R>;
 
         #[inline(always)]
         unsafe fn load<const N: usize, const R: usize>(&self, rows: Rows) -> Self::Loaded<N, R> {
             // SAFETY: the caller's promise.
-            unsafe { self.$inner.load(rows) }
+            unsafe { $Inner::load(&(*self)$(.$inner)?, rows) }
         }
 
         #[inline(always)]
         unsafe fn prefetch(&self, first: u64, count: u32) {
             // SAFETY: the caller's promise.
-            unsafe { self.$inner.prefetch(first, count) }
+            unsafe { $Inner::prefetch(&(*self)$(.$inner)?, first, count) }
         }
     };
 }
@@ -37,9 +37,12 @@ macro_rules! each_tuple {
 }
 
 mod atomics;
+mod batch;
 mod bits;
+mod borrowed;
 mod extent;
 mod filter;
+mod gate;
 mod gather;
 mod generate;
 mod global;
@@ -49,16 +52,18 @@ mod neighbours;
 mod output;
 mod reread;
 mod rev;
+mod sink;
 mod tee;
 mod tile_io;
 mod val;
 mod zip;
 
-pub(crate) use self::atomics::Gate;
 pub use self::atomics::{Atomic, Atomics};
+pub(crate) use self::batch::{Batch, item_at};
 pub use self::bits::Bits;
 pub use self::extent::{Extent, Footprint, Rows};
 pub use self::filter::Filter;
+pub(crate) use self::gate::Gate;
 pub use self::gather::Gather;
 pub use self::generate::{Range, Repeat, bounds, range, repeat};
 pub use self::global::Global;
@@ -70,6 +75,7 @@ pub use self::output::{Discard, InOut, Out};
 pub(crate) use self::output::{Overwrite, Scatter};
 pub use self::reread::Rereadable;
 pub use self::rev::Rev;
+pub use self::sink::Sink;
 pub use self::tee::Tee;
 pub use self::val::Val;
 pub use self::zip::Zip;
@@ -227,102 +233,3 @@ pub unsafe trait Source: Sized {
     note = "a source that is written in the same job must be read where it is written"
 )]
 pub unsafe trait Pure: Source {}
-
-/// Where a plan writes items of type `T`: an [`Out`], or a tuple of sinks for a tuple of items. Only
-/// this crate implements it.
-///
-/// # Safety
-///
-/// Stores to different indices inside the extent do not race.
-#[diagnostic::on_unimplemented(
-    message = "items of type `{T}` cannot be written to `{Self}`",
-    note = "write to an `Out` of the same type, or a tuple of items to a tuple of `Out`s"
-)]
-pub unsafe trait Sink<T: Copy> {
-    #[doc(hidden)]
-    const FOOTPRINT: Footprint;
-
-    /// Checks that the sink takes as many items as a source has.
-    #[doc(hidden)]
-    fn fit(&self, source: Extent) -> Result<Extent, Fault>;
-
-    /// The most items that the sink takes.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn capacity(&self) -> u64 {
-        self.fit(Extent { len: u64::MAX, exact: false }).map_or(0, |extent| extent.len)
-    }
-
-    /// How many of `count` items from index `first` on the sink takes.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn room(&self, first: u64, count: u32) -> u32 {
-        self.capacity().saturating_sub(first).min(count.into()) as u32
-    }
-
-    /// Checks that the sink has room for `count` items.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn holds(&self, count: u64) -> Result<(), Fault> {
-        let len = self.capacity();
-        if count > len { Err(Fault::TooShort { needed: count, len }) } else { Ok(()) }
-    }
-
-    /// Whether a chunk that starts at `first` is stored in wide accesses.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn is_aligned<const N: usize>(&self, _first: u64) -> bool {
-        true
-    }
-
-    /// # Safety
-    ///
-    /// On the device, inside the extent, and each index at most once. If `ALIGNED`, the chunk
-    /// [is](Self::is_aligned).
-    #[doc(hidden)]
-    unsafe fn store<const N: usize, const ALIGNED: bool>(&self, first: u64, items: [T; N]);
-}
-
-/// Up to `R` rows of a source, loaded together.
-pub(crate) struct Batch<'s, S: Source, const N: usize, const R: usize> {
-    source: &'s S,
-    rows: Rows,
-    loaded: S::Loaded<N, R>,
-}
-
-impl<'s, S: Source, const N: usize, const R: usize> Batch<'s, S, N, R> {
-    /// # Safety
-    ///
-    /// As for [`Source::load`].
-    #[inline(always)]
-    pub(crate) unsafe fn load(source: &'s S, rows: Rows) -> Self {
-        // SAFETY: the caller's promise.
-        Self { source, rows, loaded: unsafe { source.load(rows) } }
-    }
-
-    #[inline(always)]
-    pub(crate) fn has(&self, row: usize) -> bool {
-        self.rows.has(row)
-    }
-
-    /// # Safety
-    ///
-    /// The batch [has](Self::has) the row, and it is asked for once.
-    #[inline(always)]
-    pub(crate) unsafe fn items(&self, row: usize) -> [S::Item; N] {
-        // SAFETY: the caller's promise.
-        unsafe { self.source.items(&self.loaded, row, self.rows.first_of(row)) }
-    }
-}
-
-/// The item at one index.
-///
-/// # Safety
-///
-/// As for [`Source::load`].
-#[inline(always)]
-pub(crate) unsafe fn item_at<S: Source>(source: &S, index: u64) -> S::Item {
-    let rows = Rows { first: index, stride: 0, count: 1 };
-    // SAFETY: the caller's promise.
-    unsafe { Batch::<S, 1, 1>::load(source, rows).items(0)[0] }
-}

@@ -14,7 +14,7 @@ unsafe impl<S: Source, K: Sink<S::Item>> Source for Tee<S, K> {
     type Item = S::Item;
     const FOOTPRINT: Footprint = S::FOOTPRINT.and(K::FOOTPRINT);
 
-    forward_loads!(source: S);
+    forward_loads!(S in source);
 
     #[inline(always)]
     fn extent(&self) -> Result<Extent, Fault> {

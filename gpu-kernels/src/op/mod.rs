@@ -10,6 +10,7 @@ mod number;
 mod packed;
 mod radix_key;
 mod sum;
+mod summand;
 
 pub(crate) use self::closure::{Closure, Optional, Seeded};
 pub use self::element::{Element, Item, MAX_ITEM_BYTES, Pair, check_size, zeroed};
@@ -17,10 +18,11 @@ pub use self::even_bins::Binned;
 pub(crate) use self::extreme::{ArgExtreme, By, ByKey, Extreme, Natural, Order};
 pub use self::float_math::FloatMath;
 pub(crate) use self::garbage::{Garbage, mend};
-pub use self::number::{Factor, Integer, Number, Summand};
+pub use self::number::{Integer, Number};
 pub use self::radix_key::RadixKey;
 pub(crate) use self::sum::{Count, Product};
 pub use self::sum::{RunningSum, Sum};
+pub use self::summand::{Factor, Summand};
 use crate::arch::unroll;
 use crate::fault::Fault;
 

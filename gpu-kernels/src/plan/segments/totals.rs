@@ -17,23 +17,20 @@ pub trait Cuts {
     fn total<T: Copy>(total: Option<T>) -> Self::Total<T>;
 }
 
-impl<O> Cuts for Offsets<O> {
-    type Total<T: Copy> = Option<T>;
+macro_rules! optional_totals {
+    ($($Cuts:ident $(<$O:ident>)?),*) => {$(
+        impl$(<$O>)? Cuts for $Cuts$(<$O>)? {
+            type Total<T: Copy> = Option<T>;
 
-    #[inline(always)]
-    fn total<T: Copy>(total: Option<T>) -> Option<T> {
-        total
-    }
+            #[inline(always)]
+            fn total<T: Copy>(total: Option<T>) -> Option<T> {
+                total
+            }
+        }
+    )*};
 }
 
-impl Cuts for Chunks {
-    type Total<T: Copy> = Option<T>;
-
-    #[inline(always)]
-    fn total<T: Copy>(total: Option<T>) -> Option<T> {
-        total
-    }
-}
+optional_totals!(Offsets<O>, Chunks);
 
 impl<K> Cuts for Keys<K> {
     type Total<T: Copy> = T;
