@@ -42,9 +42,13 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
             bytes => tuning::how_many(bytes, ORDERED_CHUNK_BYTES),
         },
     );
+    /// Whether a warp's total reaches all its lanes as cheaply as its last.
+    const IS_SMALL: bool = size_of::<R::Acc>() <= 8;
+    /// Whether the lanes can tell that a row would not change the total, and spare its shuffles.
+    const SKIPS_ROWS: bool = !R::COMMUTES && R::SELDOM_CHANGES && Self::IS_SMALL;
     /// Keeping the order of double words takes so many shuffles that a thread loads twice as much at once.
     const BATCH_BYTES: usize = BYTES_IN_FLIGHT
-        * if !R::COMMUTES && S::FOOTPRINT.loaded == 8 && size_of::<R::Acc>() <= 8 { 2 } else { 1 };
+        * if !R::COMMUTES && S::FOOTPRINT.loaded == 8 && Self::IS_SMALL { 2 } else { 1 };
     /// The rows of a batch that is not full, which is all that a small input has.
     const REST_ROWS: usize =
         tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, Self::BATCH_BYTES);
@@ -108,7 +112,8 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     }
 
     /// Extends `acc` by the `count` rows that this lane has in the batch at `start`. In a `FULL`
-    /// batch every lane has them all. To keep the order, the last lane holds the warp's `acc`.
+    /// batch every lane has them all. To keep the order, the last lane holds the warp's `acc`;
+    /// or all do, between full batches whose rows can be skipped.
     ///
     /// # Safety
     ///
@@ -123,6 +128,7 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     ) -> Option<R::Acc> {
         let Self { source, reducer } = self;
         let op = |left, right| reducer.combine(left, right);
+        let is_last_lane = warp.lane() == LANES - 1;
         let first = start + u64::from(warp.lane()) * N as u64;
         let rows = Rows { first, stride: i64::from(LANES) * N as i64, count };
         // SAFETY: the caller's promise, and each row is asked for once.
@@ -132,15 +138,22 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
                 if batch.has(row) {
                     acc = Some(reducer.fold(acc, batch.items(row)));
                 }
-            } else if FULL || warp.any(batch.has(row)) {
+            } else if FULL {
+                let items = batch.items(row);
+                if !Self::SKIPS_ROWS || warp.any(acc.is_none_or(|acc| reducer.changes(acc, items)))
+                {
+                    let own = reducer.fold(None, items);
+                    let total = if Self::IS_SMALL {
+                        warp.reduce(own, op)
+                    } else {
+                        warp.inclusive_scan(own, op)
+                    };
+                    acc = merge(acc, Some(total).filter(|_| Self::SKIPS_ROWS || is_last_lane), op);
+                }
+            } else if warp.any(batch.has(row)) {
                 let own =
                     if batch.has(row) { Some(reducer.fold(None, batch.items(row))) } else { None };
-                let total = match own {
-                    Some(own) if FULL && size_of::<R::Acc>() <= 8 => Some(warp.reduce(own, op)),
-                    Some(own) if FULL => Some(warp.inclusive_scan(own, op)),
-                    _ => warp.inclusive_scan_some(own, op),
-                };
-                acc = merge(acc, total.filter(|_| warp.lane() == LANES - 1), op);
+                acc = merge(acc, warp.inclusive_scan_some(own, op).filter(|_| is_last_lane), op);
             });
         }
         acc
@@ -189,6 +202,7 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
                 acc = self.fold_batch::<N, ROWS, true>(warp, acc, next, ROWS as u32);
                 next += step;
             }
+            acc = acc.filter(|_| !Self::SKIPS_ROWS || warp.lane() == LANES - 1);
             if next < end {
                 let left = (end - next) as u32;
                 let rest_len = LANES * (N * REST_ROWS) as u32;

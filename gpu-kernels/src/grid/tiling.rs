@@ -78,6 +78,11 @@ impl<B: Item, A: Item> Tiling<B, A> {
         self.layout.array(len)
     }
 
+    /// Takes at least so much shared memory.
+    pub(super) const fn pad_to(&mut self, bytes: u32) {
+        self.add::<u8>(bytes.saturating_sub(self.layout.bytes()));
+    }
+
     pub(super) const fn resources(&self, result_is_last: bool) -> Resources {
         Resources {
             uses_mailbox: true,

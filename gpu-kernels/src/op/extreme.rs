@@ -85,6 +85,14 @@ pub(crate) struct Extreme<O>(pub O);
 impl<T: Item, O: Order<T>> Operator<T> for Extreme<O> {
     type Acc = T;
     const COMMUTES: bool = O::TIES_ARE_IDENTICAL;
+    const SELDOM_CHANGES: bool = true;
+
+    #[inline(always)]
+    fn changes<const N: usize>(&self, holder: T, items: [T; N]) -> bool {
+        let mut is_beaten = false;
+        unroll!(N, |index| is_beaten |= self.0.beats(&items[index], &holder));
+        is_beaten
+    }
 
     #[inline(always)]
     fn lift(&self, item: T) -> T {

@@ -46,6 +46,15 @@ pub trait Operator<T: Copy> {
     /// Whether operands may be swapped, which allows a faster reduction.
     const COMMUTES: bool;
 
+    /// Whether later items often leave a partial result as it is, and [`changes`](Self::changes) can tell.
+    const SELDOM_CHANGES: bool = false;
+
+    /// False if these later items would leave `acc` as it is.
+    #[inline(always)]
+    fn changes<const N: usize>(&self, _acc: Self::Acc, _items: [T; N]) -> bool {
+        true
+    }
+
     /// The partial result of one item.
     fn lift(&self, item: T) -> Self::Acc;
 

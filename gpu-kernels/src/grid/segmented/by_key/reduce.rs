@@ -10,6 +10,10 @@ use crate::grid::{Grid, Plan, Resources, Shape};
 use crate::iter::{Pure, Sink, Source, item_at};
 use crate::op::{Reducer, merge};
 
+/// Three blocks of small items fit on a multiprocessor of Hopper. A fourth would take the room of the
+/// cache, from which keys are read again.
+const SMALL_SHARED_BYTES: u32 = 57 << 10;
+
 /// The plan of a reduction by key. Its result is the number of runs.
 pub(crate) struct ReduceByKey<Keys, S, R, K, J> {
     pub(crate) keys: Keys,
@@ -27,7 +31,14 @@ where
     K: Sink<Keys::Item>,
     J: Sink<R::Output>,
 {
-    const MEMORY: Memory<R::Acc, u64> = Memory::new::<u16>(Keys::FOOTPRINT.and(S::FOOTPRINT));
+    const IS_SMALL: bool = Memory::<R::Acc, u64>::is_small(Keys::FOOTPRINT.and(S::FOOTPRINT));
+    const MEMORY: Memory<R::Acc, u64> = {
+        let mut memory = Memory::new::<u16>(Keys::FOOTPRINT.and(S::FOOTPRINT));
+        if Self::IS_SMALL {
+            memory.tiling.pad_to(SMALL_SHARED_BYTES);
+        }
+        memory
+    };
 
     /// # Safety
     ///
@@ -137,9 +148,8 @@ where
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
         let len = self.keys.extent()?.zip(self.values.extent()?)?.len;
-        let is_small = Memory::<R::Acc, u64>::is_small(Keys::FOOTPRINT.and(S::FOOTPRINT));
         let shape = Self::MEMORY.tiling.shape(len)?;
-        Ok(Shape { resident_blocks: if is_small { 3 } else { 1 }, ..shape })
+        Ok(Shape { resident_blocks: if Self::IS_SMALL { 3 } else { 1 }, ..shape })
     }
 
     #[inline(always)]
