@@ -16,10 +16,12 @@ pub(crate) const fn access_width<T>(wide: bool) -> usize {
     1 << (alignment | 16).trailing_zeros()
 }
 
-/// What `max_halves` does, where it is no instruction.
+/// What `best_halves` does, where it is no instruction.
 #[inline(always)]
-pub(crate) fn max_each_half(left: u32, right: u32) -> u32 {
-    left.max(right) & !0xffff | (left & 0xffff).max(right & 0xffff)
+pub(crate) fn best_of_each_half(left: u32, right: u32, max: bool, is_signed: bool) -> u32 {
+    let flips = if is_signed { 0x8000_8000 } else { 0 } ^ if max { 0 } else { u32::MAX };
+    let (left, right) = (left ^ flips, right ^ flips);
+    (left.max(right) & !0xffff | (left & 0xffff).max(right & 0xffff)) ^ flips
 }
 
 /// Which lane a shuffle reads. Only the low five bits count, and a source that takes no part gives garbage.

@@ -17,8 +17,7 @@ pub(super) fn cast<T: 'static, U: Copy + 'static>(value: T) -> Option<U> {
 /// Whole words of `u8`s or `i8`s.
 struct Bytes<const N: usize> {
     bytes: [u8; N],
-    /// What to flip in each, to get unsigned ones in the same order.
-    sign: u8,
+    is_signed: bool,
 }
 
 impl<const N: usize> Bytes<N> {
@@ -29,8 +28,8 @@ impl<const N: usize> Bytes<N> {
         }
         let signed = |items: [i8; N]| thread::array(|index| items[index] as u8);
         match cast(items) {
-            Some(bytes) => Some(Self { bytes, sign: 0 }),
-            None => Some(Self { bytes: signed(cast(items)?), sign: 0x80 }),
+            Some(bytes) => Some(Self { bytes, is_signed: false }),
+            None => Some(Self { bytes: signed(cast(items)?), is_signed: true }),
         }
     }
 
@@ -44,9 +43,11 @@ impl<const N: usize> Bytes<N> {
 #[inline(always)]
 pub(super) fn sum<T: Item, const N: usize>(items: [T; N]) -> Option<i32> {
     let bytes = Bytes::of(items)?;
-    let mut sum = (N as u32 * u32::from(bytes.sign)).wrapping_neg();
+    // Signed bytes are raised to unsigned ones.
+    let bias = if bytes.is_signed { 0x80 } else { 0 };
+    let mut sum = (N as u32 * u32::from(bias)).wrapping_neg();
     unroll!(N / 4, |word| {
-        let unsigned = bytes.word(word) ^ u32::from_le_bytes([bytes.sign; 4]);
+        let unsigned = bytes.word(word) ^ u32::from_le_bytes([bias; 4]);
         sum = arch::dot_bytes(unsigned, 0x0101_0101, sum);
     });
     Some(sum as i32)
@@ -57,16 +58,17 @@ pub(super) fn sum<T: Item, const N: usize>(items: [T; N]) -> Option<i32> {
 #[inline(always)]
 pub(super) fn best_byte<T: Item, const N: usize>(items: [T; N], max: bool) -> Option<(u32, T)> {
     let bytes = Bytes::of(items)?;
-    let (flips, mut best) = (if max { bytes.sign } else { !bytes.sign }, 0);
+    let better = |left, right| arch::best_halves(left, right, max, bytes.is_signed);
+    let (flips, mut best) = (if max { u32::MAX } else { 0 }, 0);
     unroll!(N / 4, |word| {
-        let values = bytes.word(word) ^ u32::from_le_bytes([flips; 4]);
-        let offsets = !u32::from_le_bytes(thread::array(|byte| (4 * word + byte) as u8));
-        let [low, high] = [0x1504, 0x3726].map(|picks| arch::pick_bytes([values, offsets], picks));
-        best = arch::max_halves(if word == 0 { low } else { arch::max_halves(best, low) }, high);
+        let offsets = u32::from_le_bytes(thread::array(|byte| (4 * word + byte) as u8)) ^ flips;
+        let halves = |picks| arch::pick_bytes([bytes.word(word), offsets], picks);
+        let low = if word == 0 { halves(0x1504) } else { better(best, halves(0x1504)) };
+        best = better(low, halves(0x3726));
     });
-    let best = best.max(best << 16);
-    let value = (best >> 24) as u8 ^ flips;
-    Some((!best >> 16 & 0xff, cast(value).or(cast(value as i8))?))
+    let best = better(best, best >> 16);
+    let value = (best >> 8) as u8;
+    Some(((best ^ flips) & 0xff, cast(value).or(cast(value as i8))?))
 }
 
 /// The same for 16-bit integers, if `T` is `I`. Each shares a word with its offset.

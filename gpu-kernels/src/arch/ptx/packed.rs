@@ -14,19 +14,29 @@ pub(crate) fn dot_bytes(left: u32, right: u32, sum: u32) -> u32 {
     total
 }
 
-/// The greater of each pair of unsigned halves.
+/// The greater of each pair of halves, or unless `max` the lesser.
 #[inline(always)]
-pub(crate) fn max_halves(left: u32, right: u32) -> u32 {
+pub(crate) fn best_halves(left: u32, right: u32, max: bool, is_signed: bool) -> u32 {
     if cfg!(not(any(target_feature = "sm_90", target_feature = "compute_90"))) {
-        return crate::arch::max_each_half(left, right);
+        return crate::arch::best_of_each_half(left, right, max, is_signed);
     }
-    let greater;
-    // SAFETY: arithmetic on registers.
-    unsafe {
-        asm!("max.u16x2 {}, {}, {};", out(reg32) greater, in(reg32) left, in(reg32) right,
-            options(pure, nomem, nostack));
+    macro_rules! instruction {
+        ($name:literal) => {{
+            let best;
+            // SAFETY: arithmetic on registers.
+            unsafe {
+                asm!(concat!($name, " {}, {}, {};"), out(reg32) best, in(reg32) left, in(reg32) right,
+                    options(pure, nomem, nostack));
+            }
+            best
+        }};
     }
-    greater
+    match (max, is_signed) {
+        (false, false) => instruction!("min.u16x2"),
+        (false, true) => instruction!("min.s16x2"),
+        (true, false) => instruction!("max.u16x2"),
+        (true, true) => instruction!("max.s16x2"),
+    }
 }
 
 /// Four of the eight bytes of two words. Each hexadecimal digit of `picks`, from 0 to 7, names one.

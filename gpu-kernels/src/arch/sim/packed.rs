@@ -1,6 +1,6 @@
 //! Arithmetic on several narrow numbers in one word.
 
-pub(crate) use crate::arch::max_each_half as max_halves;
+pub(crate) use crate::arch::best_of_each_half as best_halves;
 
 pub(crate) fn dot_bytes(left: u32, right: u32, sum: u32) -> u32 {
     let pairs = left.to_le_bytes().into_iter().zip(right.to_le_bytes());
