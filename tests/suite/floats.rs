@@ -8,6 +8,7 @@ cases! {
     halves_are_summed_in_f32 for [f16, bf16],
     the_first_nan_is_the_extreme for floats,
     the_first_of_two_zeros_is_the_extreme for floats,
+    no_row_with_the_extreme_is_skipped for floats,
     sums_propagate_nan_and_infinity for floats,
 }
 
@@ -74,6 +75,25 @@ fn the_first_of_two_zeros_is_the_extreme<T: Float>(gpu: &Device) -> Outcome {
     placements::<T>(&[0.0, -0.0], 1.0)
         .chain(placements(&[-0.0, 0.0], -1.0))
         .try_for_each(|items| check::extremes(gpu, &gpu.upload(&items)?, &items))
+}
+
+/// Once a warp has full batches, it skips the rows that cannot change its extreme.
+fn no_row_with_the_extreme_is_skipped<T: Float>(gpu: &Device) -> Outcome {
+    let rare = [[0.0, -0.0], [f64::NAN, -f64::NAN], [0.25, 9.0], [-9.0, f64::INFINITY]];
+    for len in [8192, 16_384, repeats(gpu, 5_000_001, 0)] {
+        for (signs, pair) in [[1.0; 2], [-1.0; 2], [1.0, -1.0]]
+            .into_iter()
+            .flat_map(|signs| rare.map(|pair| (signs, pair)))
+        {
+            let common = |_| T::round(signs[fastrand::usize(..2)] * (1.0 + fastrand::f64()));
+            let mut items = Vec::from_iter((0..len).map(common));
+            for value in pair.into_iter().take(len) {
+                items[fastrand::usize(..len)] = T::round(value);
+            }
+            check::extremes(gpu, &gpu.upload(&items)?, &items)?;
+        }
+    }
+    Ok(())
 }
 
 fn sums_propagate_nan_and_infinity<T: Float>(gpu: &Device) -> Outcome {

@@ -90,7 +90,10 @@ impl<T: Item, O: Order<T>> Operator<T> for Extreme<O> {
     #[inline(always)]
     fn changes<const N: usize>(&self, holder: T, items: [T; N]) -> bool {
         let mut is_beaten = false;
-        unroll!(N, |index| is_beaten |= self.0.beats(&items[index], &holder));
+        match O::NATURAL_MAX.and_then(|_| packed::extreme_floats(items)) {
+            Some(items) => unroll!(3, |index| is_beaten |= self.0.beats(&items[index], &holder)),
+            None => unroll!(N, |index| is_beaten |= self.0.beats(&items[index], &holder)),
+        }
         is_beaten
     }
 

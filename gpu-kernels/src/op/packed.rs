@@ -1,8 +1,10 @@
-//! Sums and extremes of narrow integers, several to a word.
+//! Sums and extremes of narrow numbers, several to a word.
 //!
-//! Each function gives `None` unless the items are such integers, which is known when it is compiled.
+//! Each function gives `None` unless the items are such numbers, which is known when it is compiled.
 
 use core::any::Any;
+
+use half::{bf16, f16};
 
 use super::{Integer, Item};
 use crate::arch::{self, unroll};
@@ -82,4 +84,30 @@ pub(super) fn best_half<I: Integer + Into<i32>, T: Item, const N: usize>(
     let words: [i32; N] = thread::array(|offset| items[offset].into() << 8 | offset as i32 ^ flips);
     let best = thread::reduce(words, |a, b| if max { a.max(b) } else { a.min(b) });
     Some((((best ^ flips) & 0xff) as u32, cast(I::NEUTRAL.forward((best >> 8) as u64))?))
+}
+
+/// Three of some `f16`s or `bf16`s, among which are the least, the greatest and a NaN if there is one.
+/// Floats of one sign are ordered as their bits are, and NaNs have the highest.
+#[inline(always)]
+pub(super) fn extreme_floats<T: Item, const N: usize>(items: [T; N]) -> Option<[T; 3]> {
+    if const { size_of::<T>() != 2 || !N.is_multiple_of(2) } {
+        return None;
+    }
+    let bits = |item: T| cast(item).map(f16::to_bits).or(cast(item).map(bf16::to_bits));
+    bits(items[0])?;
+    let word = |pair: usize| {
+        let half = |side: usize| u32::from(bits(items[2 * pair + side]).unwrap_or(0));
+        half(0) | half(1) << 16
+    };
+    let best = core::convert::identity(
+        #[inline(always)]
+        |max: bool, is_signed: bool| {
+            let mut best = word(0);
+            unroll!((N / 2).saturating_sub(1), |pair| best =
+                arch::best_halves(best, word(pair + 1), max, is_signed));
+            let best = arch::best_halves(best, best >> 16, max, is_signed) as u16;
+            cast(f16::from_bits(best)).or(cast(bf16::from_bits(best)))
+        },
+    );
+    Some([best(false, false)?, best(true, false)?, best(true, true)?])
 }
