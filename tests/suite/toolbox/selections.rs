@@ -114,10 +114,10 @@ fn retain_works_in_place(gpu: &Device) -> Outcome {
 }
 
 /// Few are kept, so late tiles overwrite what the first have read. They hear of those only through the
-/// second level of the look-back.
+/// second level of the look-back, which takes more than 128 tiles.
 fn retain_moves_items_across_many_tiles(gpu: &Device) -> Outcome {
     let item = |_| 2 * fastrand::i16(-999..999) + i16::from(fastrand::u8(..64) == 0);
-    let mut items: Vec<_> = (0..20 * TILE).map(item).collect();
+    let mut items: Vec<_> = (0..70 * TILE).map(item).collect();
     let mut x = Guarded::new(gpu, &items)?;
     let count = gpu.run(plans::retain_parity(x.slice_mut(), 1))?;
     items.retain(|x| x & 1 == 1);

@@ -8,21 +8,29 @@ use super::segments::plans::sums;
 
 cases! {
     teams_keep_the_order,
-    large_teams_keep_the_order,
+    the_longest_segment_has_one_writer,
     teams_read_buffers,
     the_device_can_cut_the_offsets,
     teams_refuse_bad_offsets,
 }
 
-/// Its items are not loaded, so a batch is short, and teams pay from a mean of 128 items on.
+/// So large that a batch has 32. In a small input, a team then has one warp from a mean of 32 items on, two
+/// from 128 and four at 256, and takes up to [`LONGEST`].
+type Record = [u32; 32];
+const LONGEST: u32 = 512;
+
 #[gpu]
-fn join_spans(offsets: In<u32>, len: u32, out: Out<[u32; 2]>) -> impl Plan<Output = ()> {
+fn join_spans(offsets: In<u32>, x: In<[u32; 32]>, out: Out<[u32; 2]>) -> impl Plan<Output = ()> {
     let join = |left: [u32; 2], right: [u32; 2]| {
         assert!(left[1] == right[0]);
         [left[0], right[1]]
     };
-    let spans = range(0..len).map(|index| [index, index + 1]);
+    let spans = x.map(|record| [record[0], record[0] + 1]);
     spans.segments(offsets).reduce(join).map(Option::unwrap_or_default).write(out)
+}
+
+fn records(gpu: &Device, len: usize) -> Outcome<Guarded<Record>> {
+    Guarded::new(gpu, &Vec::from_iter((0..len as u32).map(|index| [index; 32])))
 }
 
 /// Offsets into `len` items, from above 0 to before the end. Of 64 segments, one is 16 times as long as
@@ -46,30 +54,27 @@ fn joined(offsets: &[u32]) -> impl Iterator<Item = [u32; 2]> {
 }
 
 fn check_order(gpu: &Device, len: usize, offsets: &[u32]) -> Outcome {
-    let mut out = Guarded::random(gpu, offsets.len() - 1)?;
-    gpu.run(join_spans(Guarded::new(gpu, offsets)?.slice(), len as u32, out.slice_mut()))?;
+    let (x, mut out) = (records(gpu, len)?, Guarded::random(gpu, offsets.len() - 1)?);
+    gpu.run(join_spans(Guarded::new(gpu, offsets)?.slice(), x.slice(), out.slice_mut()))?;
     out.assert_holds(joined(offsets));
     Ok(())
 }
 
 fn teams_keep_the_order(gpu: &Device) -> Outcome {
-    for len in [5000, 100_000] {
-        check_order(gpu, len, &words(&offsets(len, 190)))?;
-        // Around the longest that a team takes.
-        let mut lens = [511, 0, 0, 512, 0, 0, 513, 0, 0].into_iter().cycle();
-        let edges = std::iter::successors(Some(0), |offset| Some(offset + lens.next()?));
-        check_order(gpu, len, &Vec::from_iter(edges.take_while(|&offset| offset <= len as u32)))?;
+    const SEGMENTS: usize = 101;
+    for mean in [50, 160, 256] {
+        let mut offsets = words(&offsets(SEGMENTS * mean, mean));
+        offsets.resize(SEGMENTS + 1, offsets[offsets.len() - 1]);
+        check_order(gpu, SEGMENTS * mean, &offsets)?;
     }
     Ok(())
 }
 
-/// Teams of two warps, and of four.
-fn large_teams_keep_the_order(gpu: &Device) -> Outcome {
-    skip_if_brief("millions of items")?;
-    for (len, mean) in [(2_600_000, 570), (5_200_000, 1140)] {
-        check_order(gpu, len, &words(&offsets(len, mean)))?;
-    }
-    Ok(())
+fn the_longest_segment_has_one_writer(gpu: &Device) -> Outcome {
+    const LEN: u32 = 10_000;
+    let mut lens = [LONGEST - 1, 0, 0, LONGEST, 0, 0, LONGEST + 1, 0, 0].into_iter().cycle();
+    let edges = std::iter::successors(Some(0), |offset| Some(offset + lens.next()?));
+    check_order(gpu, LEN as usize, &Vec::from_iter(edges.take_while(|&offset| offset <= LEN)))
 }
 
 fn teams_read_buffers(gpu: &Device) -> Outcome {
@@ -88,13 +93,14 @@ fn teams_read_buffers(gpu: &Device) -> Outcome {
 
 /// The host then sees other lengths than the kernel, with or without teams.
 fn the_device_can_cut_the_offsets(gpu: &Device) -> Outcome {
-    const LEN: usize = 40_000;
-    for mean in [20, 190] {
+    const LEN: usize = 10_000;
+    let x = records(gpu, LEN)?;
+    for mean in [10, 100] {
         let offsets = words(&offsets(LEN, mean));
         let ends = gpu.upload(&offsets)?;
         for count in [1, 2, LEN / 250, offsets.len()].map(|count| count.min(offsets.len())) {
             let (kept, mut out) = (gpu.upload(&[count as u64])?, Guarded::random(gpu, count - 1)?);
-            gpu.run(join_spans(ends.take(&kept), LEN as u32, out.slice_mut()))?;
+            gpu.run(join_spans(ends.take(&kept), x.slice(), out.slice_mut()))?;
             out.assert_holds(joined(&offsets[..count]));
         }
     }
@@ -102,13 +108,13 @@ fn the_device_can_cut_the_offsets(gpu: &Device) -> Outcome {
 }
 
 fn teams_refuse_bad_offsets(gpu: &Device) -> Outcome {
-    const LEN: u32 = 20_000;
-    let good = Vec::from_iter((0..=LEN).step_by(200));
+    const LEN: u32 = 5000;
+    let (x, good) = (records(gpu, LEN as usize)?, Vec::from_iter((0..=LEN).step_by(200)));
     for at in [1, 2, good.len() / 2, good.len() - 1] {
         for bad in [good[at - 1].wrapping_sub(1), LEN + 1] {
             let offsets = Guarded::new(gpu, &[&good[..at], &[bad], &good[at + 1..]].concat())?;
             let mut out = Guarded::random(gpu, good.len() - 1)?;
-            let job = join_spans(offsets.slice(), LEN, out.slice_mut());
+            let job = join_spans(offsets.slice(), x.slice(), out.slice_mut());
             assert_fails!(gpu.run(job)?.get(), Error::BadOffsets);
             assert_no_overrun(&mut out)?;
         }
