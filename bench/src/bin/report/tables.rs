@@ -17,8 +17,7 @@ const RESULTS: &str = "bench/results/h100";
 pub(crate) fn make(name: &str) -> Result<Option<String>> {
     let table = match name {
         "headline" => headline(),
-        "families" => by_family(RESULTS),
-        "h200" => by_family("bench/results/h200"),
+        "families" => by_family(),
         "losses" => losses(),
         "costs" => costs(),
         "sweep" => sweep(),
@@ -37,11 +36,7 @@ pub(crate) fn make(name: &str) -> Result<Option<String>> {
 }
 
 fn results<T: DeserializeOwned>(suffix: &str) -> Result<Vec<T>> {
-    results_in(&format!("{RESULTS}{suffix}"))
-}
-
-fn results_in<T: DeserializeOwned>(stem: &str) -> Result<Vec<T>> {
-    let path = format!("{stem}.csv");
+    let path = format!("{RESULTS}{suffix}.csv");
     if !Path::new(&path).exists() {
         bail!(io::Error::new(ErrorKind::NotFound, format!("there is no {path}")));
     }
@@ -90,8 +85,8 @@ fn headline() -> Result<String> {
     ))
 }
 
-fn by_family(stem: &str) -> Result<String> {
-    let rows: Vec<Row> = results_in(stem)?;
+fn by_family() -> Result<String> {
+    let rows: Vec<Row> = results("")?;
     let all = ("all", rows.iter().collect());
     let lines = families(&rows).into_iter().chain([all]).map(|(name, rows)| {
         let rows = || rows.iter().copied();
