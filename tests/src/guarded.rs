@@ -63,6 +63,11 @@ impl<T: Arbitrary> Guarded<T> {
     /// Uploads `items`, half the time at an offset that may be misaligned.
     pub fn new(stream: &Stream, items: &[T]) -> Outcome<Self> {
         let offset = if fastrand::bool() { GUARDS } else { fastrand::usize(..GUARDS) };
+        Self::at(stream, offset, items)
+    }
+
+    /// Uploads `items`, `offset` items past an aligned address.
+    pub fn at(stream: &Stream, offset: usize, items: &[T]) -> Outcome<Self> {
         let uploaded = [&arbitrary(offset), items, &arbitrary(GUARDS)].concat();
         let buffer = stream.upload(&uploaded)?;
         Ok(Self { buffer, uploaded, items: offset..offset + items.len() })

@@ -149,22 +149,18 @@ fn check_argsort(gpu: &Device, items: &[f32], down: bool) -> Outcome {
 fn many_pairs_pass_through_their_output(gpu: &Device) -> Outcome {
     skip_if_brief("full tiles")?;
     const LEAST: usize = 128 * 3072;
-    for len in [LEAST + 1, LEAST + fastrand::usize(..TILE), 3 * LEAST + 15]
-        .into_iter()
-        .take(repeats(gpu, 3, 1))
-    {
+    let shapes = [(LEAST + 1, 1), (LEAST + fastrand::usize(..TILE), 16), (3 * LEAST + 15, 3)];
+    for (len, offset) in shapes.into_iter().take(repeats(gpu, 3, 1)) {
         let (keys, values) = (Guarded::<u64>::random(gpu, len)?, Guarded::<u64>::random(gpu, len)?);
-        // Each output is misaligned, with a zero on either side.
-        let (mut new_keys, mut new_values) = (gpu.zeros(len + 2)?, gpu.zeros(len + 2)?);
-        let (to_keys, to_values) = (new_keys.slice_mut(1..=len), new_values.slice_mut(1..=len));
+        let output = || Guarded::at(gpu, offset, &arbitrary(len));
+        let (mut new_keys, mut new_values) = (output()?, output()?);
+        let (to_keys, to_values) = (new_keys.slice_mut(), new_values.slice_mut());
         let bits = fastrand::u32(17..=repeats(gpu, 40, 24) as u32);
         gpu.run(ops::sort_pairs(keys.slice(), values.slice(), to_keys, to_values).bits(0..bits))?;
         let mut pairs = Vec::from_iter(keys.iter().zip(values.iter()));
         pairs.sort_by_key(|pair| pair.0 % (1 << bits));
-        let (keys, values): (Vec<_>, Vec<_>) =
-            [&[(0, 0)], &pairs[..], &[(0, 0)]].concat().into_iter().unzip();
-        assert_same(&new_keys.to_vec()?, &keys, "the keys");
-        assert_same(&new_values.to_vec()?, &values, "the values");
+        new_keys.assert_holds(pairs.iter().map(|pair| pair.0));
+        new_values.assert_holds(pairs.iter().map(|pair| pair.1));
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use warpfold_tests::prelude::*;
 
+use self::device::{Record, join_spans};
 use super::assert_no_overrun;
 use super::data::{self, between};
 use super::segments::plans::sums;
@@ -14,19 +15,27 @@ cases! {
     teams_refuse_bad_offsets,
 }
 
-/// So large that a batch has 32. In a small input, a team then has one warp from a mean of 32 items on, two
-/// from 128 and four at 256, and takes up to [`LONGEST`].
-type Record = [u32; 32];
+/// The longest segment of [`Record`]s that a team takes.
 const LONGEST: u32 = 512;
 
 #[gpu]
-fn join_spans(offsets: In<u32>, x: In<[u32; 32]>, out: Out<[u32; 2]>) -> impl Plan<Output = ()> {
-    let join = |left: [u32; 2], right: [u32; 2]| {
-        assert!(left[1] == right[0]);
-        [left[0], right[1]]
-    };
-    let spans = x.map(|record| [record[0], record[0] + 1]);
-    spans.segments(offsets).reduce(join).map(Option::unwrap_or_default).write(out)
+mod device {
+    /// So large that a batch has 32. In a small input, a team then has one warp from a mean of 32 items
+    /// on, two from 128 and four at 256.
+    pub(super) type Record = [u32; 32];
+
+    pub(super) fn join_spans(
+        offsets: In<u32>,
+        x: In<Record>,
+        out: Out<[u32; 2]>,
+    ) -> impl Plan<Output = ()> {
+        let join = |left: [u32; 2], right: [u32; 2]| {
+            assert!(left[1] == right[0]);
+            [left[0], right[1]]
+        };
+        let spans = x.map(|record| [record[0], record[0] + 1]);
+        spans.segments(offsets).reduce(join).map(Option::unwrap_or_default).write(out)
+    }
 }
 
 fn records(gpu: &Device, len: usize) -> Outcome<Guarded<Record>> {
