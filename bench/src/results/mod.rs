@@ -48,8 +48,8 @@ pub struct Closure {
 }
 
 impl Closure {
-    pub fn excess_percent(&self) -> f64 {
-        100.0 * (self.closure_us / self.built_in_us - 1.0)
+    pub fn time_ratio(&self) -> f64 {
+        self.closure_us / self.built_in_us
     }
 }
 

@@ -76,10 +76,8 @@ pub(crate) fn closures(options: &Options) -> Result<()> {
         let (built_in_us, closure_us) = (rounded(times[0]), rounded(times[1]));
         let (op, r#type) = (closure.op.into(), closure.item.into());
         let row = rows.push_mut(Closure { op, r#type, n, built_in_us, closure_us });
-        let excess = row.excess_percent();
-        println!(
-            "{closure:9} built in {built_in_us:7.1}, closure {closure_us:7.1} ({excess:+.1}%)"
-        );
+        let ratio = row.time_ratio();
+        println!("{closure:9} built in {built_in_us:7.1}, closure {closure_us:7.1} ({ratio:.3})");
     }
     options.save(&gpu, &rows)
 }

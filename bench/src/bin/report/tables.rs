@@ -139,8 +139,10 @@ fn costs() -> Result<String> {
     let closures = closures.iter().map(|row| {
         let (op, item, n) = (&row.op, &row.r#type, power(row.n));
         [
-            format!("an order-keeping closure's time against the built-in {op} of {n} `{item}`s"),
-            format!("{:+.1}%", row.excess_percent()),
+            format!(
+                "an order-keeping closure's time over the built-in's, in a {op} of {n} `{item}`s"
+            ),
+            format!("{:.3}", row.time_ratio()),
         ]
     });
     let cold = [
