@@ -17,7 +17,8 @@ const RESULTS: &str = "bench/results/h100";
 pub(crate) fn make(name: &str) -> Result<Option<String>> {
     let table = match name {
         "headline" => headline(),
-        "families" => by_family(),
+        "families" => by_family(RESULTS),
+        "h200" => by_family("bench/results/h200"),
         "losses" => losses(),
         "costs" => costs(),
         "sweep" => sweep(),
@@ -36,7 +37,11 @@ pub(crate) fn make(name: &str) -> Result<Option<String>> {
 }
 
 fn results<T: DeserializeOwned>(suffix: &str) -> Result<Vec<T>> {
-    let path = format!("{RESULTS}{suffix}.csv");
+    results_in(&format!("{RESULTS}{suffix}"))
+}
+
+fn results_in<T: DeserializeOwned>(stem: &str) -> Result<Vec<T>> {
+    let path = format!("{stem}.csv");
     if !Path::new(&path).exists() {
         bail!(io::Error::new(ErrorKind::NotFound, format!("there is no {path}")));
     }
@@ -85,8 +90,8 @@ fn headline() -> Result<String> {
     ))
 }
 
-fn by_family() -> Result<String> {
-    let rows: Vec<Row> = results("")?;
+fn by_family(stem: &str) -> Result<String> {
+    let rows: Vec<Row> = results_in(stem)?;
     let all = ("all", rows.iter().collect());
     let lines = families(&rows).into_iter().chain([all]).map(|(name, rows)| {
         let rows = || rows.iter().copied();
