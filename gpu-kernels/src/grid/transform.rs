@@ -6,11 +6,13 @@ use crate::arch::{self, unroll};
 use crate::fault::{Fault, or_raise};
 use crate::iter::{Batch, Rows, Sink, Source, item_at};
 
-const THREADS: u32 = 256;
-/// The loads that one thread has in flight.
+const THREADS: u32 = 128;
+/// The least that one thread loads at once.
 const BYTES_IN_FLIGHT: usize = 16;
+/// Finding its place costs a thread more than moving a chunk of up to this size, so it moves two.
+const SMALL_CHUNK_BYTES: usize = 64;
 /// So few leave room on every multiprocessor, and the next kernel's blocks spread out as they would later.
-const FEW_BLOCKS: u32 = 256;
+const FEW_BLOCKS: u32 = 512;
 
 /// The plan of every [element-wise write](crate::plan::Writes).
 pub(crate) struct Transform<S, K> {
@@ -20,8 +22,16 @@ pub(crate) struct Transform<S, K> {
 
 impl<S: Source, K: Sink<S::Item>> Transform<S, K> {
     const CHUNK_LEN: usize = tuning::chunk_len(S::FOOTPRINT.and(K::FOOTPRINT));
-    const ROWS: usize = tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, BYTES_IN_FLIGHT);
-    const TILE_LEN: u64 = THREADS as u64 * (Self::CHUNK_LEN * Self::ROWS) as u64;
+    const CHUNK_BYTES: usize =
+        Self::CHUNK_LEN * tuning::max(S::FOOTPRINT.loaded, K::FOOTPRINT.widest);
+    const ROWS: usize = tuning::max(
+        tuning::rows_in_flight(S::FOOTPRINT, Self::CHUNK_LEN, BYTES_IN_FLIGHT),
+        if Self::CHUNK_BYTES <= SMALL_CHUNK_BYTES { 2 } else { 1 },
+    );
+    const ROW_LEN: u32 = THREADS * Self::CHUNK_LEN as u32;
+    const TILE_LEN: u32 = Self::ROW_LEN * Self::ROWS as u32;
+    /// Up to this length a tile is one row, so that a slow closure runs on more threads.
+    const SHORT_LEN: u64 = (FEW_BLOCKS * Self::ROW_LEN) as u64;
 
     #[inline(always)]
     fn len(&self) -> Result<u64, Fault> {
@@ -42,11 +52,12 @@ impl<S: Source, K: Sink<S::Item>> Transform<S, K> {
             (1..N as u64).find(|&first| sink.is_aligned::<N>(first)).unwrap_or(0).min(len)
         };
         let chunks_end = len - (len - head) % N as u64;
-        let row_len = THREADS * N as u32;
-        let first =
-            head + u64::from(arch::block_index()) * Self::TILE_LEN + u64::from(thread) * N as u64;
-        let ahead = chunks_end.saturating_sub(first).min(Self::TILE_LEN) as u32;
-        let rows = Rows { first, stride: row_len.into(), count: ahead.div_ceil(row_len) };
+        let tile_len =
+            u64::from(if len <= Self::SHORT_LEN { Self::ROW_LEN } else { Self::TILE_LEN });
+        let first = head + u64::from(arch::block_index()) * tile_len + u64::from(thread) * N as u64;
+        let ahead = chunks_end.saturating_sub(first).min(tile_len) as u32;
+        let rows =
+            Rows { first, stride: Self::ROW_LEN.into(), count: ahead.div_ceil(Self::ROW_LEN) };
 
         // SAFETY: threads take different whole chunks, and those of block 0 different items of the
         // two ends.
@@ -77,7 +88,10 @@ unsafe impl<S: Source, K: Sink<S::Item>> Plan for Transform<S, K> {
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
-        Self::RESOURCES.shape(self.len()?.div_ceil(Self::TILE_LEN).max(1), 0)
+        let len = self.len()?;
+        // The device may cut a long input short, so the blocks never get fewer as it grows.
+        let short = (len.min(Self::SHORT_LEN) as u32).div_ceil(Self::ROW_LEN).max(1);
+        Self::RESOURCES.shape(len.div_ceil(Self::TILE_LEN.into()).max(short.into()), 0)
     }
 
     #[inline(always)]

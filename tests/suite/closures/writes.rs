@@ -7,6 +7,7 @@ cases! {
     conditional_writes_keep_the_other_outputs,
     every_pair_of_offsets_works,
     one_pass_writes_several_outputs,
+    a_long_input_can_be_cut_short,
     fill_sets_every_element,
     scatter_inverts_a_permutation,
     scatter_keeps_one_value_of_a_repeated_index,
@@ -57,6 +58,10 @@ mod plans {
     ) -> impl Plan<Output = ()> {
         let (x, halves) = x.split();
         x.map(|x| (x / 2, x % 2 == 1, u64::from(x).pow(2))).write((halves, odd, squares))
+    }
+
+    pub(crate) fn increment(x: InOut<u64>) -> impl Plan<Output = ()> {
+        x.update(|x| x.wrapping_add(1))
     }
 
     pub(crate) fn fill(out: Out<u16>, value: u16) -> impl Plan<Output = ()> {
@@ -126,6 +131,19 @@ fn one_pass_writes_several_outputs(gpu: &Device) -> Outcome {
         x.assert_holds(x.iter().map(|x| x / 2));
         odd.assert_holds(x.iter().map(|x| x % 2 == 1));
         squares.assert_holds(x.iter().map(|x| u64::from(x).pow(2)));
+    }
+    Ok(())
+}
+
+/// Tiles are shorter in a short input, and here the launch is sized for a longer one.
+fn a_long_input_can_be_cut_short(gpu: &Device) -> Outcome {
+    for edge in [1 << 16, 1 << 17, 1 << 18] {
+        for len in [edge, edge + 1] {
+            let count = gpu.upload(&[len as u64])?;
+            let mut x = Guarded::random(gpu, edge + edge / 2)?;
+            gpu.run(plans::increment(x.slice_mut().take(count.slice(..))))?;
+            x.assert_holds(x.iter().take(len).map(|x| x.wrapping_add(1)).chain(x.iter().skip(len)));
+        }
     }
     Ok(())
 }
