@@ -135,7 +135,7 @@ pub unsafe fn update_shared(offset: u32, update: impl FnOnce(u32) -> u32) {
     unsafe { word.write_unaligned(update(word.read_unaligned())) }
 }
 
-/// Adds one to a word as [`update_shared`] does, and returns the old value: a place in a queue.
+/// Adds `count` to a word as [`update_shared`] does, and returns the old value: a place in a queue.
 ///
 /// Only a barrier puts the lanes' first draws before their second ones. A ballot would do so here, but
 /// not in the PTX memory model. So it is a race if a lane draws twice with no barrier between.
@@ -144,7 +144,7 @@ pub unsafe fn update_shared(offset: u32, update: impl FnOnce(u32) -> u32) {
 ///
 /// As for [`update_shared`].
 #[track_caller]
-pub unsafe fn draw_shared(offset: u32) -> u32 {
+pub unsafe fn draw_shared(offset: u32, count: u32) -> u32 {
     let access = Access { kind: Kind::AtomicWrite, at: offset as usize, bytes: 4, align: 4 };
     let (site, mut old) = (Location::caller(), 0);
     Context::with(|context| {
@@ -153,7 +153,7 @@ pub unsafe fn draw_shared(offset: u32) -> u32 {
     });
     let increment = |word: u32| {
         old = word;
-        word.wrapping_add(1)
+        word.wrapping_add(count)
     };
     // SAFETY: the caller's promise.
     unsafe { update_shared(offset, increment) };

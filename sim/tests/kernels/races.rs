@@ -237,7 +237,7 @@ fn only_a_barrier_orders_two_rounds_of_draws() {
     let two_rounds = |between: fn()| {
         move |memory: Global| {
             // SAFETY: the word holds no padding.
-            let draw = || unsafe { lane::draw_shared(0) };
+            let draw = || unsafe { lane::draw_shared(0, 1) };
             if thread_index() == 0 {
                 write_shared(0, 0);
             }

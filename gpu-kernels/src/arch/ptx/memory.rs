@@ -213,17 +213,18 @@ pub(crate) unsafe fn increment_shared(at: u32) {
     unsafe { asm!("red.shared.add.u32 [{}], 1;", in(reg32) at, options(nostack)) }
 }
 
-/// As [`increment_shared`], and returns the old value.
+/// As [`increment_shared`], but adds `count` and returns the old value.
 ///
 /// # Safety
 ///
 /// As for [`increment_shared`].
 #[inline(always)]
-pub(crate) unsafe fn draw_shared(at: u32) -> u32 {
+pub(crate) unsafe fn draw_shared(at: u32, count: u32) -> u32 {
     let old;
     // SAFETY: the caller's promise.
     unsafe {
-        asm!("atom.shared.add.u32 {}, [{}], 1;", out(reg32) old, in(reg32) at, options(nostack))
+        asm!("atom.shared.add.u32 {}, [{}], {};", out(reg32) old, in(reg32) at, in(reg32) count,
+            options(nostack))
     }
     old
 }

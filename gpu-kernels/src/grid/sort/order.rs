@@ -5,16 +5,20 @@
 //! finding the lanes that share a bin by votes, but nothing promises that such lanes draw in lane
 //! order. They do on the GPUs that we have tried; the result is checked, and mended if they did not.
 
-use super::share::{MAX_ROWS, Share, each_row};
+use core::hint::select_unpredictable;
+
+use super::share::{Band, MAX_ROWS, Share, each_row};
 use super::{BINS, THREADS};
 use crate::arch::{self, unroll};
 use crate::block::{Array, Block, Storage};
 use crate::thread;
-use crate::warp::LANES;
+use crate::warp::{LANES, Warp};
 
 const WARPS: u32 = THREADS / LANES;
 /// A tile's count shares a word with the whole input's, so that one scan serves both.
 const TILE_COUNT_SHIFT: u32 = 48;
+/// A tile is crowded if a bin has more than one in so many of its items.
+const CROWDED_SHARE: u32 = 16;
 
 /// An item's bin and its index in the tile. Tags compare as their items are to be ordered.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -41,11 +45,6 @@ impl Tag {
     }
 
     #[inline(always)]
-    fn bin(self) -> u32 {
-        self.0 >> 22
-    }
-
-    #[inline(always)]
     pub(super) fn index(self) -> u32 {
         self.0 & 0xffff
     }
@@ -68,23 +67,16 @@ impl Tag {
 pub(super) struct Orderer {
     /// Each warp's count of each bin, and later its next place in that bin.
     counters: Array<u32>,
-    /// The bin that has most of the tile, if one has.
-    crowded: Array<u32>,
     ordered: Array<Tag>,
 }
 
 impl Orderer {
     pub(super) const fn bytes(rows: u32) -> u32 {
-        4 * (WARPS * BINS + 4 + THREADS * rows)
+        4 * (WARPS * BINS + THREADS * rows)
     }
 
     pub(super) const fn within(memory: Array<u8>) -> Self {
-        let counted = 4 * WARPS * BINS;
-        Self {
-            counters: memory.view(0),
-            crowded: memory.view(counted),
-            ordered: memory.view(counted + 16),
-        }
+        Self { counters: memory.view(0), ordered: memory.view(4 * WARPS * BINS) }
     }
 
     /// Counts the tags, and returns the tile's count of the bin of this thread's index.
@@ -103,9 +95,6 @@ impl Orderer {
                 let index = own / 4 + part as u32 * LANES + block.warp().lane();
                 self.counters.view::<[u32; 4]>(0).set(index, [0; 4]);
             });
-            if bin == 0 {
-                self.crowded.set(0, BINS);
-            }
             block.warp().sync_or_exit();
             share.each_place(
                 #[inline(always)]
@@ -129,24 +118,19 @@ impl Orderer {
         self,
         block: Block,
         storage: &mut Storage<u64>,
-        share: Share,
         (in_tile, in_input): (u32, u64),
     ) -> (u32, u64) {
         let both = u64::from(in_tile) << TILE_COUNT_SHIFT | in_input;
         let ([starts], _) = block.exclusive_scan(storage, 0, [both], u64::wrapping_add);
         let (bin, start) = (block.thread(), (starts >> TILE_COUNT_SHIFT) as u32);
-        // SAFETY: each bin is one thread's, up to the barrier. At most one has more than half.
+        // SAFETY: each bin is one thread's, up to the barrier that starts the ordering.
         unsafe {
             let counter = |warp: usize| warp as u32 * BINS + bin;
             let counts: [_; WARPS as usize] =
                 thread::array(|warp| self.counters.get(counter(warp)));
             let places = thread::exclusive_scan(start, counts, |a, b| a + b);
             unroll!(WARPS as usize, |warp| self.counters.set(counter(warp), places[warp]));
-            if 2 * in_tile > share.filled {
-                self.crowded.set(0, bin);
-            }
         }
-        block.sync();
         (start, starts % (1 << TILE_COUNT_SHIFT))
     }
 
@@ -154,12 +138,14 @@ impl Orderer {
     ///
     /// # Safety
     ///
-    /// The whole block calls this, with the tags that it has counted and [laid out](Self::lay_out).
+    /// The whole block calls this, with the tags that it has counted and [laid out](Self::lay_out), and
+    /// the tile's items of this thread's bin.
     #[inline(always)]
-    pub(super) unsafe fn order(self, block: Block, share: Share, tags: &mut Tags) {
+    pub(super) unsafe fn order(self, block: Block, share: Share, tags: &mut Tags, in_tile: u32) {
+        let is_crowded = block.count(in_tile > share.filled / CROWDED_SHARE) > 0;
         // SAFETY: the caller's promise. Barriers separate placing, reading and mending.
         unsafe {
-            self.place(block, share, tags);
+            self.place(block, share, tags, is_crowded);
             loop {
                 arch::keep_loop_rolled();
                 block.sync();
@@ -182,38 +168,28 @@ impl Orderer {
         }
     }
 
-    /// Additions to one counter queue up, so the lanes of a crowded bin find their places by a vote.
     #[inline(always)]
-    unsafe fn place(self, block: Block, share: Share, tags: &Tags) {
+    unsafe fn place(self, block: Block, share: Share, tags: &Tags, is_crowded: bool) {
         let (warp, counters) = (block.warp(), self.counters.view(4 * BINS * block.warp_index()));
         // SAFETY: the counters are this warp's, and give each tag a place of its own. Its barriers
         // keep the rows in order.
         unsafe {
             let put = |row: usize, place| self.ordered.set(place, tags[row]);
-            let crowded = self.crowded.get(0);
-            if crowded == BINS {
-                return share.each_place(
+            if is_crowded {
+                share.each_band(
+                    #[inline(always)]
+                    |band| _ = draw_together(warp, counters, tags, band).map(put),
+                );
+            } else {
+                share.each_place(
                     #[inline(always)]
                     |row| {
                         warp.sync();
-                        arch::draw_shared(tags[row].entry(counters))
+                        arch::draw_shared(tags[row].entry(counters), 1)
                     },
                     put,
                 );
             }
-            let mut next: u32 = counters.get(crowded);
-            share.each_place(
-                #[inline(always)]
-                |row| {
-                    warp.sync();
-                    let is_crowded = tags[row].bin() == crowded;
-                    let crowd = warp.ballot(is_crowded);
-                    let place = next + (crowd & !(u32::MAX << warp.lane())).count_ones();
-                    next += crowd.count_ones();
-                    if is_crowded { place } else { arch::draw_shared(tags[row].entry(counters)) }
-                },
-                put,
-            );
         }
     }
 
@@ -245,4 +221,49 @@ impl Orderer {
             }
         }
     }
+}
+
+/// Draws a band's places. Additions to one counter queue up, so the first lane draws for all that share
+/// its bin. Once a digit has brought equal keys together, that is often the whole warp.
+///
+/// # Safety
+///
+/// The whole warp calls this, with its own counters.
+#[inline(always)]
+unsafe fn draw_together(
+    warp: Warp,
+    counters: Array<u32>,
+    tags: &Tags,
+    band: Band<()>,
+) -> Band<u32> {
+    let lane = warp.lane();
+    // Its followers add nothing, each to another counter. A branch would cost more.
+    let idle = (counters.address(lane), 0);
+    let leaders = band.map(
+        #[inline(always)]
+        |row, ()| warp.shuffle(tags[row].entry(counters), 0),
+    );
+    let crowds = leaders.map(
+        #[inline(always)]
+        |row, leader| warp.ballot(tags[row].entry(counters) == leader),
+    );
+    let draws = crowds.map(
+        #[inline(always)]
+        |row, crowd| {
+            let follows = crowd & !1 & 1 << lane != 0;
+            let count = select_unpredictable(lane == 0, crowd.count_ones(), 1);
+            let (at, count) =
+                select_unpredictable(follows, idle, (tags[row].entry(counters), count));
+            warp.sync();
+            let rank = (crowd & !(u32::MAX << lane)).count_ones();
+            // SAFETY: the caller's promise.
+            (follows, rank, unsafe { arch::draw_shared(at, count) })
+        },
+    );
+    draws.map(
+        #[inline(always)]
+        |_, (follows, rank, drawn)| {
+            select_unpredictable(follows, warp.shuffle(drawn, 0) + rank, drawn)
+        },
+    )
 }

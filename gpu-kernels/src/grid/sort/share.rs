@@ -13,6 +13,24 @@ pub(super) const MAX_ROWS: usize = 32;
 /// The most rows that a warp works on with no test between them.
 const BAND: u32 = 4;
 
+/// A value for each row of a band. A step that is slow to finish overlaps with the other rows'.
+pub(super) struct Band<V> {
+    first: usize,
+    values: [Option<V>; BAND as usize],
+}
+
+impl<V: Copy> Band<V> {
+    /// Takes one step in every row, in order.
+    #[inline(always)]
+    pub(super) fn map<U: Copy>(self, mut step: impl FnMut(usize, V) -> U) -> Band<U> {
+        let mut values = [None; BAND as usize];
+        unroll!(BAND as usize, |row| if let Some(value) = self.values[row] {
+            values[row] = Some(step(self.first + row, value));
+        });
+        Band { first: self.first, values }
+    }
+}
+
 /// One thread's items. A warp's rows are consecutive, and so are the lanes' items in a row.
 ///
 /// A warp takes part in whole *bands* of rows, so the last band of a tile can have places with no item.
@@ -82,6 +100,24 @@ impl Share {
         Rows { first: tile.wrapping_add(self.index(row).into()), stride: LANES.into(), count }
     }
 
+    /// Calls `visit` with the rows of each of the warp's bands.
+    #[inline(always)]
+    pub(super) fn each_band(self, mut visit: impl FnMut(Band<()>)) {
+        // One jump skips all later bands. Code that has not run yet is slow to reach.
+        macro_rules! bands {
+            ($($band:literal)*) => {$(
+                let first = $band * BAND;
+                if first >= self.limit || first >= self.warp_count {
+                    return;
+                }
+                let values = thread::array(|row| (first + (row as u32) < self.limit).then_some(()));
+                visit(Band { first: first as usize, values });
+            )*};
+        }
+        const { assert!(MAX_ROWS == 8 * BAND as usize) }
+        bands!(0 1 2 3 4 5 6 7);
+    }
+
     /// Calls `load` with each row of the warp's bands, and `visit` with it and the result. A band's
     /// loads all come before its visits.
     #[inline(always)]
@@ -90,24 +126,23 @@ impl Share {
         mut load: impl FnMut(usize) -> U,
         mut visit: impl FnMut(usize, U),
     ) {
-        // One jump skips all later bands. Code that has not run yet is slow to reach.
-        macro_rules! bands {
-            ($($band:literal)*) => {$(
-                let first = $band * BAND;
-                if first >= self.limit || first >= self.warp_count {
-                    return;
-                }
-                let loaded: [_; BAND as usize] = thread::array(
+        self.each_band(
+            #[inline(always)]
+            |band| {
+                let loaded = band.map(
                     #[inline(always)]
-                    |row| if first + (row as u32) < self.limit { Some(load(first as usize + row)) } else { None },
+                    |row, ()| load(row),
                 );
-                unroll!(BAND as usize, |row| if let Some(loaded) = loaded[row] {
-                    visit(first as usize + row, loaded);
-                });
-            )*};
-        }
-        const { assert!(MAX_ROWS == 8 * BAND as usize) }
-        bands!(0 1 2 3 4 5 6 7);
+                loaded.map(
+                    #[inline(always)]
+                    #[expect(
+                        clippy::redundant_closure,
+                        reason = "a reference to a closure is not inlined"
+                    )]
+                    |row, loaded| visit(row, loaded),
+                );
+            },
+        );
     }
 
     /// The same for the rows in which this thread has an item, given a value of each. Only a band

@@ -148,9 +148,9 @@ impl<T: Item, S: Source<Item = T>, F: Fn(&T) -> Key, Key: RadixKey, K: Rereadabl
                     Self::look_back(grid, Self::SHARED.errand.get(0)).send_count(in_tile);
                 }
                 let counts = (in_tile, in_input.unwrap_or(in_tile.into()));
-                let (start, start_in_input) = orderer.lay_out(block, &mut storage, share, counts);
+                let (start, start_in_input) = orderer.lay_out(block, &mut storage, counts);
                 displacements.set(block.thread(), start_in_input.wrapping_sub(start.into()));
-                orderer.order(block, share, &mut tags);
+                orderer.order(block, share, &mut tags, in_tile);
                 if const { Self::STAGES } {
                     share.each_place(
                         #[inline(always)]
