@@ -38,7 +38,7 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         tuning::chunk_len(S::FOOTPRINT),
         match S::FOOTPRINT.loaded {
             _ if R::COMMUTES => 1,
-            bytes @ 17..=32 => tuning::how_many(bytes, BYTES_IN_FLIGHT),
+            bytes @ 17..=64 => tuning::how_many(bytes, BYTES_IN_FLIGHT),
             bytes => tuning::how_many(bytes, ORDERED_CHUNK_BYTES),
         },
     );
@@ -101,14 +101,22 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
         }
     }
 
-    /// How far apart the warps start.
+    /// How far apart the warps' first batches start, unless they have [shares](Self::share_start).
     #[inline(always)]
     fn warp_span(len: u64) -> u64 {
         let rows_in = |blocks| len.div_ceil(blocks * WARPS * Self::ROW_LEN);
         let rows = if Self::blocks(len) == 1 { rows_in(1) } else { rows_in(SPREAD_BLOCKS) };
-        let doublings = Self::doublings(len);
-        let turns = (len.div_ceil(Self::GRID_LEN) + (1 << doublings) - 1) >> doublings;
-        Self::BATCH_LEN.min(rows * Self::ROW_LEN) * if R::COMMUTES { 1 } else { turns }
+        Self::BATCH_LEN.min(rows * Self::ROW_LEN)
+    }
+
+    /// Where a warp's consecutive batches start. Those left over are spread evenly, so that no
+    /// multiprocessor has much more to do than another.
+    #[inline(always)]
+    fn share_start(len: u64, warp: u64) -> u64 {
+        let shift = (FULL_GRID * WARPS).ilog2() + Self::doublings(len);
+        let batches = len.div_ceil(Self::BATCH_LEN);
+        let (each, left_over) = (batches >> shift, batches % (1 << shift));
+        len.min((warp * each + ((warp * left_over) >> shift)) * Self::BATCH_LEN)
     }
 
     /// Extends `acc` by the `count` rows that this lane has in the batch at `start`. In a `FULL`
@@ -265,16 +273,15 @@ unsafe impl<S: Source, R: Reducer<S::Item>> Plan for Reduce<S, R> {
         let start = warp_index * warp_span;
         // To keep the order, a warp takes consecutive batches. Otherwise all warps take turns, and
         // memory is read front to back, which is 2% faster.
-        let takes_turns = R::COMMUTES && len > Self::GRID_LEN;
         let step = R::COMMUTES.then_some(Self::GRID_LEN << Self::doublings(len));
         // Where the device has cut the length, blocks are left over.
         let blocks = Self::blocks(len) as u32;
-        let end = if takes_turns && arch::block_index() < blocks {
-            len
-        } else if takes_turns {
-            0
+        let (start, end) = if len <= Self::GRID_LEN {
+            (start, len.min(start + warp_span))
+        } else if R::COMMUTES {
+            (start, if arch::block_index() < blocks { len } else { 0 })
         } else {
-            len.min(start + warp_span)
+            (Self::share_start(len, warp_index), Self::share_start(len, warp_index + 1))
         };
         // SAFETY: either way, each batch of the source is one warp's.
         let mut own = unsafe { self.fold_span(block.warp(), start, end, step) };

@@ -18,6 +18,8 @@ const SPREAD_RUN_BYTES: usize = 64;
 const SHORT_RUN_LEN: usize = 16;
 /// A middling input is spread over up to these threads.
 const SPREAD_THREADS: u32 = 1 << 16;
+/// Larger totals are so slow to look back at that fewer tiles are quicker.
+const SPREAD_TOTAL_BYTES: usize = 32;
 /// The loads that one thread has in flight.
 const BYTES_IN_FLIGHT: usize = 128;
 
@@ -45,6 +47,7 @@ impl<B: Item, A: Item> Tiling<B, A> {
         let chunk_len = tuning::chunk_len(footprint);
         let chunk_bytes = chunk_len * staged_bytes;
         let max_chunks = tuning::how_many(chunk_bytes, MAX_RUN_BYTES);
+        let max_run = (chunk_len * max_chunks) as u32;
         let spread_run = chunk_len * tuning::how_many(chunk_bytes, SPREAD_RUN_BYTES);
         let warps = tuning::min(warps, tuning::how_many(chunk_bytes, WARPS * MAX_RUN_BYTES));
         let threads = LANES * warps as u32;
@@ -57,8 +60,12 @@ impl<B: Item, A: Item> Tiling<B, A> {
             ),
             threads,
             short_run: tuning::min(spread_run, SHORT_RUN_LEN) as u32,
-            spread_run: spread_run as u32,
-            max_run: (chunk_len * max_chunks) as u32,
+            spread_run: if size_of::<A>() > SPREAD_TOTAL_BYTES {
+                max_run
+            } else {
+                spread_run as u32
+            },
+            max_run,
             bytes_per_item: (footprint.loaded + footprint.stored) as u32,
             // SAFETY: a plan's resources are those of its tiling.
             storage: unsafe { Storage::new(&mut layout, threads) },
