@@ -12,14 +12,16 @@ use warpfold_bench::results::{
 
 /// The docs describe this GPU.
 const RESULTS: &str = "bench/results/h100";
+const H200_RESULTS: &str = "bench/results/h200";
 
 /// The table of this name, or `None` if a file that it needs has not been measured.
 pub(crate) fn make(name: &str) -> Result<Option<String>> {
     let table = match name {
         "headline" => headline(),
         "families" => by_family(RESULTS),
-        "h200" => by_family("bench/results/h200"),
-        "losses" => losses(),
+        "h200" => by_family(H200_RESULTS),
+        "losses" => losses(RESULTS),
+        "h200-losses" => losses(H200_RESULTS),
         "costs" => costs(),
         "sweep" => sweep(),
         "examples" => examples(),
@@ -120,8 +122,8 @@ fn by_family(stem: &str) -> Result<String> {
     Ok(table(head, lines))
 }
 
-fn losses() -> Result<String> {
-    let mut rows: Vec<Row> = results("")?;
+fn losses(stem: &str) -> Result<String> {
+    let mut rows: Vec<Row> = results_in(stem)?;
     rows.retain(|row| row.verdict() == Verdict::Loss);
     if rows.is_empty() {
         return Ok("No cell does.\n".into());
