@@ -113,7 +113,7 @@ impl<S: Source, R: Reducer<S::Item>> Reduce<S, R> {
     /// multiprocessor has much more to do than another.
     #[inline(always)]
     fn share_start(len: u64, warp: u64) -> u64 {
-        let shift = (FULL_GRID * WARPS).ilog2() + Self::doublings(len);
+        let shift = ((FULL_GRID * WARPS) as u32).ilog2() + Self::doublings(len);
         let batches = len.div_ceil(Self::BATCH_LEN);
         let (each, left_over) = (batches >> shift, batches % (1 << shift));
         len.min((warp * each + ((warp * left_over) >> shift)) * Self::BATCH_LEN)
