@@ -82,7 +82,8 @@ pub(crate) fn lint() -> Result<()> {
     sh.set_var("__CARGO_TESTS_ONLY_SRC_ROOT", tools::rust_src()?);
     for architecture in ["sm_75", "sm_90"] {
         cmd!(sh, "cargo clippy --package warpfold-kernels --target nvptx64-nvidia-cuda")
-            .args(["-Zbuild-std=core", "--", "-Dwarnings"])
+            // The variables above would make Cargo rebuild what the host has built in `target`.
+            .args(["--target-dir=target/gpu-lint", "-Zbuild-std=core", "--", "-Dwarnings"])
             .env("RUSTFLAGS", format!("-Ctarget-cpu={architecture}"))
             .run()?;
     }

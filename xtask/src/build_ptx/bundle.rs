@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use brotli::enc::BrotliEncoderParams;
 use rayon::prelude::*;
 use warpfold_kernels::SOURCE_HASH;
+use warpfold_kernels::builtin::FAMILIES;
 
 use super::{Family, numbering};
 
@@ -17,7 +18,7 @@ const STALE: &str = "the bundle is stale: run `cargo xtask build-ptx`";
 
 /// Fails if `Device::new` would refuse the bundle.
 pub(crate) fn check_hash(bundle: &Path) -> Result<()> {
-    let is_fresh = read(bundle, HASH_FILE)? == SOURCE_HASH.as_bytes();
+    let is_fresh = read_file(bundle, HASH_FILE)? == SOURCE_HASH.as_bytes();
     ensure!(is_fresh, "{STALE} (the kernels have changed since {})", bundle.display());
     Ok(())
 }
@@ -28,7 +29,7 @@ pub(super) fn write(bundle: &Path, families: &[Family]) -> Result<()> {
     let compress = |family: &Family| {
         let (text, mut bytes) = (family.text(), Vec::new());
         let encoded = numbering::encode(&text);
-        ensure!(numbering::decode(&encoded) == text, "{} would not decode", family.file_name);
+        ensure!(numbering::decode(&encoded) == text, "{} would not decode", family.name);
         brotli::BrotliCompress(&mut encoded.as_bytes(), &mut bytes, &parameters)?;
         Ok(bytes)
     };
@@ -38,11 +39,11 @@ pub(super) fn write(bundle: &Path, families: &[Family]) -> Result<()> {
     check_size(size)?;
 
     fs::create_dir_all(bundle)?;
-    for path in strays(bundle, families)? {
+    for path in strays(bundle)? {
         fs::remove_file(path)?;
     }
     for (family, bytes) in families.iter().zip(compressed) {
-        write_if_changed(&bundle.join(&family.file_name), &bytes)?;
+        write_if_changed(&bundle.join(file_name(family.name)), &bytes)?;
     }
     // Last, so that an interrupted run leaves a bundle that is refused.
     write_if_changed(&bundle.join(HASH_FILE), SOURCE_HASH.as_bytes())?;
@@ -58,23 +59,36 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn compare(bundle: &Path, families: &[Family]) -> Result<()> {
-    let strays = strays(bundle, families)?;
+/// Every family, in order. Fails unless the bundle has the source's hash and no other file.
+pub(super) fn read(bundle: &Path) -> Result<Vec<Family>> {
+    check_hash(bundle)?;
+    let strays = strays(bundle)?;
     ensure!(strays.is_empty(), "{STALE} (no family has {strays:?})");
-    let mut size = 0;
-    for family in families {
-        let compressed = read(bundle, &family.file_name)?;
+    let (mut families, mut size) = (Vec::new(), 0);
+    for name in FAMILIES {
+        let compressed = read_file(bundle, &file_name(name))?;
         size += compressed.len();
         let text = std::io::read_to_string(brotli::Decompressor::new(&compressed[..], 1 << 16));
-        let ptx = numbering::decode(&text.context(STALE)?);
-        ensure!(ptx == family.text(), "{STALE} ({} differs)", family.file_name);
+        families.push(Family::from_text(name, &numbering::decode(&text.context(STALE)?)));
     }
     check_size(size)?;
-    println!("the bundle is fresh ({} KiB)", size >> 10);
+    Ok(families)
+}
+
+/// Fails unless the first of the `stored` families are those just `compiled`.
+pub(super) fn compare(stored: &[Family], compiled: &[Family]) -> Result<()> {
+    for (stored, compiled) in stored.iter().zip(compiled) {
+        ensure!(stored.text() == compiled.text(), "{STALE} ({} differs)", stored.name);
+    }
+    println!("the bundle is fresh ({} of {} families compiled)", compiled.len(), stored.len());
     Ok(())
 }
 
-fn read(bundle: &Path, name: &str) -> Result<Vec<u8>> {
+fn file_name(family: &str) -> String {
+    format!("{family}.br")
+}
+
+fn read_file(bundle: &Path, name: &str) -> Result<Vec<u8>> {
     fs::read(bundle.join(name)).with_context(|| format!("{STALE} (it has no {name})"))
 }
 
@@ -84,8 +98,8 @@ fn check_size(size: usize) -> Result<()> {
 }
 
 /// The files in the bundle that no family accounts for.
-fn strays(bundle: &Path, families: &[Family]) -> Result<Vec<PathBuf>> {
-    let names = families.iter().map(|family| family.file_name.as_str()).chain([HASH_FILE]);
+fn strays(bundle: &Path) -> Result<Vec<PathBuf>> {
+    let names = FAMILIES.iter().map(|family| file_name(family)).chain([HASH_FILE.into()]);
     let expected: BTreeSet<_> = names.map(|name| bundle.join(name)).collect();
     let mut paths: Vec<_> =
         fs::read_dir(bundle)?.map(|file| Ok(file?.path())).collect::<Result<_>>()?;

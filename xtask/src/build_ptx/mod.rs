@@ -21,6 +21,9 @@ pub(crate) struct Options {
     /// Change nothing; fail if the PTX is stale, is rejected by ptxas, or uses local memory
     #[arg(long)]
     check: bool,
+    /// With `--check`: compile only a few families again, and trust the source's hash for the others
+    #[arg(long, requires = "check")]
+    quick: bool,
     /// The code generator
     #[arg(long, default_value = "rustc")]
     codegen: Codegen,
@@ -54,25 +57,57 @@ impl Options {
     }
 }
 
+/// The families that a quick check compiles, enough to notice a change of the compiler or its flags.
+const QUICK_FAMILIES: usize = 2;
+
 /// The kernels of one family for one architecture.
 struct Module {
     arch: Arch,
     ptx: String,
-    /// The copy under `target`, for people and ptxas to read.
-    text_file: PathBuf,
 }
 
 /// One file of the bundle.
 struct Family {
-    file_name: String,
+    name: &'static str,
     /// Newest architecture first.
     modules: Vec<Module>,
 }
 
 impl Family {
+    fn compile(builder: &Builder, name: &'static str) -> Result<Self> {
+        let source = format!("warpfold_kernels::export_builtins!({name});");
+        let modules = Arch::ALL.into_par_iter().rev().map(|arch| {
+            let ptx = builder.build(&source, arch);
+            Ok(Module {
+                arch,
+                ptx: ptx.with_context(|| format!("{name} fails for {}", arch.name()))?,
+            })
+        });
+        Ok(Self { name, modules: modules.collect::<Result<_>>()? })
+    }
+
     /// The modules differ little, so they are compressed as one text, with a NUL after each.
     fn text(&self) -> String {
         self.modules.iter().flat_map(|module| [&module.ptx, "\0"]).collect()
+    }
+
+    fn from_text(name: &'static str, text: &str) -> Self {
+        let modules = Arch::ALL.into_iter().rev().zip(text.split('\0'));
+        Self {
+            name,
+            modules: modules.map(|(arch, ptx)| Module { arch, ptx: ptx.into() }).collect(),
+        }
+    }
+
+    /// Writes a copy of each module, for people and ptxas to read.
+    fn write_texts(&self, directory: &Path) -> Result<Vec<(Arch, PathBuf)>> {
+        fs::create_dir_all(directory)?;
+        let write = |Module { arch, ptx }: &Module| {
+            let file = directory.join(format!("{}.{}.ptx", self.name, arch.name()));
+            fs::write(&file, ptx)?;
+            Ok((*arch, file))
+        };
+        self.modules.iter().map(write).collect()
     }
 }
 
@@ -90,35 +125,22 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         }
     }
     .map(|path| root().join(path));
-    if options.check {
-        bundle::check_hash(&bundle)?;
-    }
+    let compile = |names: &[&'static str]| -> Result<Vec<_>> {
+        names.par_iter().with_max_len(1).map(|name| Family::compile(&builder, name)).collect()
+    };
+    let write_texts = |families: &[Family]| -> Result<Vec<_>> {
+        families.iter().map(|family| family.write_texts(&texts)).collect()
+    };
     rayon::ThreadPoolBuilder::new().num_threads(2).build()?.install(|| {
-        let families: Vec<_> = (FAMILIES.par_iter().with_max_len(1))
-            .map(|family| {
-                let architectures = Arch::ALL.into_par_iter().rev();
-                let modules = architectures.map(|arch| compile(&builder, family, arch, &texts));
-                Ok(Family {
-                    file_name: format!("{family}.br"),
-                    modules: modules.collect::<Result<_>>()?,
-                })
-            })
-            .collect::<Result<_>>()?;
         if options.check {
-            bundle::compare(&bundle, &families)?;
-            ptxas::check(&families)
+            let stored = bundle::read(&bundle)?;
+            let names = if options.quick { &FAMILIES[..QUICK_FAMILIES] } else { FAMILIES };
+            bundle::compare(&stored, &compile(names)?)?;
+            ptxas::check(&write_texts(&stored)?.concat())
         } else {
+            let families = compile(FAMILIES)?;
+            write_texts(&families)?;
             bundle::write(&bundle, &families)
         }
     })
-}
-
-fn compile(builder: &Builder, family: &str, arch: Arch, directory: &Path) -> Result<Module> {
-    let name = format!("{family}.{}", arch.name());
-    let source = format!("warpfold_kernels::export_builtins!({family});");
-    let ptx = builder.build(&source, arch).with_context(|| format!("{name} does not build"))?;
-    let text_file = directory.join(format!("{name}.ptx"));
-    fs::create_dir_all(directory)?;
-    fs::write(&text_file, &ptx)?;
-    Ok(Module { arch, ptx, text_file })
 }

@@ -1,42 +1,40 @@
 //! Checks the built-in kernels with NVIDIA's assembler.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
+use warpfold_builder::Arch;
 
-use super::{Family, Module};
 use crate::tools;
 
 /// Fails if a module does not assemble, or if a kernel uses local memory.
-pub(super) fn check(families: &[Family]) -> Result<()> {
+pub(super) fn check(modules: &[(Arch, PathBuf)]) -> Result<()> {
     let ptxas = tools::ptxas()?;
-    let modules = families.par_iter().with_max_len(1).flat_map(|family| &family.modules);
-    let faults: Vec<_> =
-        modules.map(|module| local_memory(&ptxas, module)).collect::<Result<_>>()?;
+    let faults: Vec<_> = (modules.par_iter().with_max_len(1))
+        .map(|(arch, file)| local_memory(&ptxas, *arch, file))
+        .collect::<Result<_>>()?;
     let faults = faults.concat();
     ensure!(faults.is_empty(), "built-in kernels use local memory:\n{}", faults.join("\n"));
     println!("no kernel uses local memory");
     Ok(())
 }
 
-/// Assembles `module`, and describes each function that has a stack frame or spills.
-fn local_memory(ptxas: &Path, module: &Module) -> Result<Vec<String>> {
+/// Assembles a module, and describes each function that has a stack frame or spills.
+fn local_memory(ptxas: &Path, arch: Arch, file: &Path) -> Result<Vec<String>> {
     let output = Command::new(ptxas)
-        .args(["--verbose", "--gpu-name", module.arch.name(), "--output-file"])
-        .args([&module.text_file.with_extension("cubin"), &module.text_file])
+        .args(["--verbose", "--gpu-name", arch.name(), "--output-file"])
+        .args([&file.with_extension("cubin"), file])
         .output()?;
     let log = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "ptxas rejects {}:\n{log}", module.text_file.display());
+    ensure!(output.status.success(), "ptxas rejects {}:\n{log}", file.display());
 
     let functions: Vec<_> = (log.split("Function properties for ").skip(1))
         .filter_map(|report| report.lines().next().zip(report.lines().nth(1)))
         .collect();
-    ensure!(!functions.is_empty(), "ptxas found no kernel in {}", module.text_file.display());
+    ensure!(!functions.is_empty(), "ptxas found no kernel in {}", file.display());
     let has_bytes = |usage: &str| usage.split(',').any(|part| !part.trim().starts_with("0 bytes"));
     let faults = functions.into_iter().filter(|(_, usage)| has_bytes(usage));
-    Ok(faults
-        .map(|(name, usage)| format!("{} {name}: {}", module.arch.name(), usage.trim()))
-        .collect())
+    Ok(faults.map(|(name, usage)| format!("{} {name}: {}", arch.name(), usage.trim())).collect())
 }
