@@ -59,26 +59,26 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Every family, in order. Fails unless the bundle has the source's hash and no other file.
-pub(super) fn read(bundle: &Path) -> Result<Vec<Family>> {
+/// Each family's text, in order. Fails unless the bundle has the source's hash and no other file.
+pub(super) fn read(bundle: &Path) -> Result<Vec<String>> {
     check_hash(bundle)?;
     let strays = strays(bundle)?;
     ensure!(strays.is_empty(), "{STALE} (no family has {strays:?})");
-    let (mut families, mut size) = (Vec::new(), 0);
+    let (mut texts, mut size) = (Vec::new(), 0);
     for name in FAMILIES {
         let compressed = read_file(bundle, &file_name(name))?;
         size += compressed.len();
         let text = std::io::read_to_string(brotli::Decompressor::new(&compressed[..], 1 << 16));
-        families.push(Family::from_text(name, &numbering::decode(&text.context(STALE)?)));
+        texts.push(numbering::decode(&text.context(STALE)?));
     }
     check_size(size)?;
-    Ok(families)
+    Ok(texts)
 }
 
-/// Fails unless the first of the `stored` families are those just `compiled`.
-pub(super) fn compare(stored: &[Family], compiled: &[Family]) -> Result<()> {
+/// Fails unless the first of the `stored` texts are those of the families just `compiled`.
+pub(super) fn compare(stored: &[String], compiled: &[Family]) -> Result<()> {
     for (stored, compiled) in stored.iter().zip(compiled) {
-        ensure!(stored.text() == compiled.text(), "{STALE} ({} differs)", stored.name);
+        ensure!(*stored == compiled.text(), "{STALE} ({} differs)", compiled.name);
     }
     println!("the bundle is fresh ({} of {} families compiled)", compiled.len(), stored.len());
     Ok(())

@@ -21,7 +21,7 @@ pub(crate) struct Options {
     /// Change nothing; fail if the PTX is stale, is rejected by ptxas, or uses local memory
     #[arg(long)]
     check: bool,
-    /// With `--check`: compile only a few families again, and trust the source's hash for the others
+    /// With `--check`: compile and assemble only a few families, and trust the source's hash for the others
     #[arg(long, requires = "check")]
     quick: bool,
     /// The code generator
@@ -91,14 +91,6 @@ impl Family {
         self.modules.iter().flat_map(|module| [&module.ptx, "\0"]).collect()
     }
 
-    fn from_text(name: &'static str, text: &str) -> Self {
-        let modules = Arch::ALL.into_iter().rev().zip(text.split('\0'));
-        Self {
-            name,
-            modules: modules.map(|(arch, ptx)| Module { arch, ptx: ptx.into() }).collect(),
-        }
-    }
-
     /// Writes a copy of each module, for people and ptxas to read.
     fn write_texts(&self, directory: &Path) -> Result<Vec<(Arch, PathBuf)>> {
         fs::create_dir_all(directory)?;
@@ -135,8 +127,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         if options.check {
             let stored = bundle::read(&bundle)?;
             let names = if options.quick { &FAMILIES[..QUICK_FAMILIES] } else { FAMILIES };
-            bundle::compare(&stored, &compile(names)?)?;
-            ptxas::check(&write_texts(&stored)?.concat())
+            let compiled = compile(names)?;
+            let modules = write_texts(&compiled)?.concat();
+            bundle::compare(&stored, &compiled)?;
+            ptxas::check(&modules)
         } else {
             let families = compile(FAMILIES)?;
             write_texts(&families)?;
