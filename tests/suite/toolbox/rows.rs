@@ -10,6 +10,7 @@ cases! {
     rows_are_reduced_in_order,
     rows_are_summed,
     the_device_cuts_the_rows,
+    fewer_rows_can_get_more_warps,
     each_row_has_its_argmin,
     rows_are_scanned_exclusively,
     a_row_of_no_items_panics,
@@ -68,18 +69,27 @@ fn rows_are_summed(gpu: &Device) -> Outcome {
     Ok(())
 }
 
-fn the_device_cuts_the_rows(gpu: &Device) -> Outcome {
-    let items = random::<i32>(80_000);
-    let x = gpu.upload(&items)?;
-    for (kept, row) in
-        [(0, 7), (5000, 7), (5000, 1500), (500, 40_000), (20_000, 40_000), (40_001, 40_000)]
-    {
-        let expected = totals(&items[..kept], row);
-        let (count, mut out) = (gpu.upload(&[kept as u64])?, gpu.zeros(expected.len())?);
-        gpu.run(plans::sums(x.take(&count), row as u64, &mut out))?;
-        assert_same(&out.to_vec()?, &expected, format_args!("{kept} items in rows of {row}"));
-    }
+fn check_cut(gpu: &Device, items: &[i32], kept: usize, row: usize) -> Outcome {
+    let expected = totals(&items[..kept], row);
+    let (count, mut out) = (gpu.upload(&[kept as u64])?, gpu.zeros(expected.len())?);
+    gpu.run(plans::sums(gpu.upload(items)?.take(&count), row as u64, &mut out))?;
+    assert_same(&out.to_vec()?, &expected, format_args!("{kept} items in rows of {row}"));
     Ok(())
+}
+
+fn the_device_cuts_the_rows(gpu: &Device) -> Outcome {
+    let items = random(80_000);
+    [(0, 7), (5000, 7), (5000, 1500), (500, 40_000), (20_000, 40_000), (40_001, 40_000)]
+        .into_iter()
+        .try_for_each(|(kept, row)| check_cut(gpu, &items, kept, row))
+}
+
+/// Up to 1,536 of these rows have two warps each, and more have one.
+fn fewer_rows_can_get_more_warps(gpu: &Device) -> Outcome {
+    const ROW: usize = 1025;
+    skip_if_brief("millions of items")?;
+    let items = random(1537 * ROW);
+    [1536, 1537].into_iter().try_for_each(|rows| check_cut(gpu, &items, rows * ROW, ROW))
 }
 
 fn row_length() -> usize {

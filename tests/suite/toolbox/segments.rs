@@ -30,6 +30,11 @@ pub(super) mod plans {
     }
 }
 
+/// Adds so many empty segments that a reduction of `len` items uses no [teams](super::teams).
+fn outnumber_teams<O: Copy>(offsets: &mut Vec<O>, len: usize) {
+    offsets.resize(offsets.len() + 6000 + len / 100, offsets[offsets.len() - 1]);
+}
+
 /// A number of items, and offsets into them. Some have empty segments, alone or in runs of several
 /// tiles, and some start above 0 or end early.
 fn layouts(gpu: &Device) -> impl Iterator<Item = (usize, Vec<usize>)> + use<> {
@@ -42,6 +47,9 @@ fn layouts(gpu: &Device) -> impl Iterator<Item = (usize, Vec<usize>)> + use<> {
         if fastrand::u8(..3) == 0 {
             offsets.drain(..fastrand::usize(..offsets.len()));
             offsets.truncate(fastrand::usize(1..=offsets.len()));
+        }
+        if fastrand::bool() {
+            outnumber_teams(&mut offsets, len);
         }
         (len, offsets)
     });
@@ -73,6 +81,7 @@ fn long_segments_are_summed(gpu: &Device) -> Outcome {
     let mut offsets = Vec::from_iter((0..500).map(|_| fastrand::usize(..=LEN)));
     offsets.extend((0..LEN).step_by(100 << 10).flat_map(|edge| [edge, edge + 1024, edge + 2049]));
     offsets.sort_unstable();
+    outnumber_teams(&mut offsets, LEN);
     let (x, mut out) =
         (Guarded::<i32>::random(gpu, LEN)?, Guarded::random(gpu, offsets.len() - 1)?);
     gpu.run(plans::sums(upload(gpu, &offsets)?.slice(), x.slice(), out.slice_mut()))?;
@@ -153,7 +162,10 @@ fn bad_layouts(gpu: &Device) -> Vec<(i32, Vec<i32>)> {
 }
 
 fn bad_offsets_fail_a_reduction(gpu: &Device) -> Outcome {
-    for (len, offsets) in bad_layouts(gpu) {
+    for (len, mut offsets) in bad_layouts(gpu) {
+        if fastrand::bool() {
+            outnumber_teams(&mut offsets, len as usize);
+        }
         let mut out = Guarded::random(gpu, offsets.len() - 1)?;
         let (offsets, x) = (Guarded::new(gpu, &offsets)?, gpu.zeros(len as usize)?);
         let sums = gpu.run(plans::sums(offsets.slice(), &x, out.slice_mut()))?;

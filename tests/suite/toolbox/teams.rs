@@ -1,4 +1,4 @@
-//! Segments of middling length, which teams of warps take, among much longer and shorter ones.
+//! Segments that are few or of middling length, which teams of warps take, among much longer and shorter ones.
 
 use warpfold_tests::prelude::*;
 
@@ -6,22 +6,24 @@ use self::device::{Record, join_spans};
 use super::assert_no_overrun;
 use super::data::{self, between};
 use super::segments::plans::sums;
+use crate::closures::prefixes;
 
 cases! {
     teams_keep_the_order,
     the_longest_segment_has_one_writer,
+    a_block_can_have_teams_and_stretches,
     teams_read_buffers,
     the_device_can_cut_the_offsets,
     teams_refuse_bad_offsets,
 }
 
-/// The longest segment of [`Record`]s that a team takes.
-const LONGEST: u32 = 512;
+/// The longest segment of [`Record`]s that a team of four warps takes, in a small input.
+const LONGEST: u32 = 2048;
 
 #[gpu]
 mod device {
-    /// So large that a batch has 32. In a small input, a team then has one warp from a mean of 32 items
-    /// on, two from 128 and four at 256.
+    /// So large that a batch has 32. In a small input, a team then has one warp up to a mean of 32 items,
+    /// two up to 64 and four above.
     pub(super) type Record = [u32; 32];
 
     pub(super) fn join_spans(
@@ -42,11 +44,11 @@ fn records(gpu: &Device, len: usize) -> Outcome<Guarded<Record>> {
     Guarded::new(gpu, &Vec::from_iter((0..len as u32).map(|index| [index; 32])))
 }
 
-/// Offsets into `len` items, from above 0 to before the end. Of 64 segments, one is 16 times as long as
+/// Offsets into `len` items, from above 0 to before the end. Of 64 segments, one is 32 times as long as
 /// the `mean`, and eight are empty.
 fn offsets(len: usize, mean: usize) -> Vec<usize> {
     let mut offsets = data::cut(len, || match fastrand::u8(..64) {
-        0 => 16 * mean,
+        0 => 32 * mean,
         1..=8 => 0,
         _ => fastrand::usize(..mean * 7 / 4),
     });
@@ -71,7 +73,7 @@ fn check_order(gpu: &Device, len: usize, offsets: &[u32]) -> Outcome {
 
 fn teams_keep_the_order(gpu: &Device) -> Outcome {
     const SEGMENTS: usize = 101;
-    for mean in [50, 160, 256] {
+    for mean in [25, 50, 160] {
         let mut offsets = words(&offsets(SEGMENTS * mean, mean));
         offsets.resize(SEGMENTS + 1, offsets[offsets.len() - 1]);
         check_order(gpu, SEGMENTS * mean, &offsets)?;
@@ -80,10 +82,17 @@ fn teams_keep_the_order(gpu: &Device) -> Outcome {
 }
 
 fn the_longest_segment_has_one_writer(gpu: &Device) -> Outcome {
-    const LEN: u32 = 10_000;
+    const LEN: u32 = 20_000;
     let mut lens = [LONGEST - 1, 0, 0, LONGEST, 0, 0, LONGEST + 1, 0, 0].into_iter().cycle();
     let edges = std::iter::successors(Some(0), |offset| Some(offset + lens.next()?));
     check_order(gpu, LEN as usize, &Vec::from_iter(edges.take_while(|&offset| offset <= LEN)))
+}
+
+/// That takes more than a thousand blocks of teams.
+fn a_block_can_have_teams_and_stretches(gpu: &Device) -> Outcome {
+    let lens = (1..5000).map(|index| if index % 500 == 0 { 1500 } else { fastrand::u32(..8) });
+    let offsets = Vec::from_iter(prefixes(None, lens, |offset, len| offset + len));
+    check_order(gpu, offsets[offsets.len() - 1] as usize, &offsets)
 }
 
 fn teams_read_buffers(gpu: &Device) -> Outcome {

@@ -3,7 +3,7 @@
 //! A warp stages several short rows in shared memory, and its lanes fold them there. A long row is
 //! reduced as a whole input is, by as many warps and blocks as it has work for.
 
-use super::team::Team;
+use super::team::{RESIDENT_WARPS, Team};
 use crate::arch;
 use crate::block::tile::{Part, Tile};
 use crate::block::{Array, Block, Layout};
@@ -72,7 +72,7 @@ impl<T: Item, S: Pure<Item = T>, R: Reducer<T>, K: Sink<R::Output>> ReduceChunks
     }
 
     #[inline(always)]
-    fn split(row_len: u64) -> Split {
+    fn split(Matrix { rows, row_len, .. }: Matrix) -> Split {
         if row_len <= Self::STAGED_LEN.into() {
             // Whole chunks leave the next warp's rows aligned.
             let (rows, chunk) = (Self::STAGED_LEN / row_len as u32, Self::CHUNK_LEN as u32);
@@ -81,7 +81,7 @@ impl<T: Item, S: Pure<Item = T>, R: Reducer<T>, K: Sink<R::Output>> ReduceChunks
         let batches = row_len.div_ceil(Reduce::<S, R>::BATCH_LEN);
         let blocks = batches.div_ceil(BATCHES_A_WARP * u64::from(Self::WARPS));
         Split::Long {
-            warps: (batches.min(Self::WARPS.into()) as u32).next_power_of_two(),
+            warps: Self::WARPS.min(1 << Team::warps_log2(rows, rows * batches)),
             blocks: blocks.min(Mailbox::max_gathered::<R::Acc>(Self::THREADS).into()) as u32,
         }
     }
@@ -222,11 +222,17 @@ unsafe impl<T: Item, S: Pure<Item = T>, R: Reducer<T>, K: Sink<R::Output>> Plan
 
     #[inline(always)]
     fn shape(&self) -> Result<Shape, Fault> {
-        let Matrix { rows, row_len, .. } = self.matrix()?;
-        let (blocks, slots) = match Self::split(row_len) {
+        let matrix @ Matrix { rows, .. } = self.matrix()?;
+        let (blocks, slots) = match Self::split(matrix) {
             Split::Short { rows: each } => (rows.div_ceil((each * Self::WARPS).into()).max(1), 0),
             Split::Long { warps, blocks: 1 } => {
-                ((rows * u64::from(warps)).div_ceil(Self::WARPS.into()), 0)
+                // If the device cuts the rows so far that they start together, each can get more warps.
+                let least = if Team::start_together(rows, Self::WARPS.ilog2()) {
+                    0
+                } else {
+                    RESIDENT_WARPS
+                };
+                ((rows * u64::from(warps)).max(least).div_ceil(Self::WARPS.into()), 0)
             }
             Split::Long { blocks, .. } => (rows * u64::from(blocks), rows * u64::from(blocks)),
         };
@@ -238,7 +244,7 @@ unsafe impl<T: Item, S: Pure<Item = T>, R: Reducer<T>, K: Sink<R::Output>> Plan
         let (block, matrix) = (grid.block, or_raise(self.matrix()));
         // SAFETY: the caller's promise.
         unsafe {
-            match Self::split(matrix.row_len) {
+            match Self::split(matrix) {
                 Split::Short { rows } => {
                     with_sizes!(
                         N = Self::CHUNK_LEN,

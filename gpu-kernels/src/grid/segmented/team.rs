@@ -5,6 +5,9 @@ use crate::block::{Array, Block};
 use crate::op::{Item, merge};
 use crate::warp::LANES;
 
+/// So many warps start at about the same time.
+pub(super) const RESIDENT_WARPS: u64 = 3072;
+
 /// This thread's team. All teams of a block are equally large.
 #[derive(Clone, Copy)]
 pub(super) struct Team {
@@ -14,10 +17,27 @@ pub(super) struct Team {
 }
 
 impl Team {
-    /// Its index among the teams of all blocks, if its own is at `place`.
+    /// Whether so many teams of a size all start at about the same time.
     #[inline(always)]
-    pub(super) fn index(self, place: u32) -> u64 {
-        let warps_before = u64::from(place) * u64::from(self.block.warps());
+    pub(super) fn start_together(teams: u64, warps_log2: u32) -> bool {
+        teams <= RESIDENT_WARPS >> warps_log2
+    }
+
+    /// The base-2 logarithm of the warps, up to four, for each of so many teams that share some batches.
+    /// While they start together, part of a batch pays for starting a warp. Otherwise it takes about two.
+    #[inline(always)]
+    pub(super) fn warps_log2(teams: u64, batches: u64) -> u32 {
+        let pays = |warps_log2: u32| match Self::start_together(teams, warps_log2) {
+            true => batches > teams << (warps_log2 - 1),
+            false => batches / ((2 << warps_log2) - 1) > teams,
+        };
+        u32::from(pays(1)) + u32::from(pays(2))
+    }
+
+    /// Its index among the teams of all blocks, if its own has this `rank`.
+    #[inline(always)]
+    pub(super) fn index(self, rank: u32) -> u64 {
+        let warps_before = u64::from(rank) * u64::from(self.block.warps());
         (warps_before + u64::from(self.block.warp_index())) >> self.warps_log2
     }
 

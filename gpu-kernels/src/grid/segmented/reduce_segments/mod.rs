@@ -4,15 +4,16 @@
 //! [`pieces`] or by [`batches`]. Only the first segment that ends there can need other warps' items. It is
 //! written last, after one look-back at what they have left open.
 //!
-//! Where segments are of middling length on average, further blocks take them in [`teams`], and the
-//! stretches are left only the longest.
+//! Where segments are few, or of middling length on average, further blocks take them in [`teams`], and
+//! the stretches are left only the longest.
 
 mod batches;
 mod pieces;
+mod shares;
 mod teams;
 
+use self::shares::Shares;
 use super::merge_path::Path;
-use super::team::Team;
 use super::{Stretch, join};
 use crate::arch;
 use crate::block::{Array, Block, Layout, Storage};
@@ -77,6 +78,8 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
     /// The blocks that take stretches: few enough to be resident together on Hopper, and enough to keep
     /// its memory busy.
     const MAX_TILES: u32 = 128 * Self::RESIDENT_BLOCKS;
+    /// So many blocks of teams last well past the start of the launch.
+    const CROWD: u32 = 2 * Self::MAX_TILES;
     const BATCH_LEN: u32 = LANES * Self::RUN_LEN;
     const WARPS: u32 = tuning::min(MAX_WARPS, tuning::how_many(size_of::<R::Acc>(), 1024)) as u32;
 
@@ -96,17 +99,6 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
     #[inline(always)]
     fn path(&self) -> Result<Path, Fault> {
         Path::new(self.reduce.source.extent()?, &self.offsets)
-    }
-
-    #[inline(always)]
-    fn tiles(path: Path) -> u32 {
-        let tile_len = Self::WARPS * Self::BATCH_LEN;
-        path.steps().div_ceil(tile_len.into()).clamp(1, Self::MAX_TILES.into()) as u32
-    }
-
-    #[inline(always)]
-    fn stretch_len(path: Path) -> u64 {
-        path.steps().div_ceil((Self::MAX_TILES * Self::WARPS).into()).max(Self::BATCH_LEN.into())
     }
 
     /// Writes the total of the segment that ends at offset `end`, unless that is the first offset.
@@ -133,27 +125,27 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
     unsafe fn reduce_tile(
         &self,
         (block, tile, mailbox): (Block, u32, Mailbox),
-        (path, has_teams): (Path, bool),
+        shares @ Shares { path, stretch_len, tiles, teams }: Shares,
     ) {
         let (Memory { mut storage, look_back, .. }, warp) = (Self::MEMORY, block.warp());
         let op = |left, right| merge(left, right, |a, b| self.reduce.reducer.combine(a, b));
         let step = |side: u32| {
             let stretches = tile * Self::WARPS + block.warp_index() + side;
-            path.steps().min(Self::stretch_len(path).saturating_mul(stretches.into()))
+            path.steps().min(stretch_len.saturating_mul(stretches.into()))
         };
         // SAFETY: the caller's promise. The shape has the mailbox for every tile.
         unsafe {
             let [start, end] = [0, 1].map(|side| path.locate(warp, &self.offsets, step(side)));
             or_raise(start.precedes(end));
-            let Totals { first, open } = if has_teams || Self::has_few_ends(start, end) {
-                self.reduce_pieces(warp, (path, has_teams), (start, end))
+            let Totals { first, open } = if teams.is_some() || Self::has_few_ends(start, end) {
+                self.reduce_pieces(warp, shares, (start, end))
             } else {
                 with_sizes!(N = Self::CHUNK_LEN, ROWS = Self::ROWS, {
                     self.reduce_batches::<N, ROWS>((warp, block.warp_index()), (start, end))
                 })
             };
 
-            let (join, tiles) = (|left, right| join(left, right, op), Self::tiles(path));
+            let join = |left, right| join(left, right, op);
             let own =
                 if warp.lane() == 0 { ((end.ends > start.ends).into(), open) } else { (0, None) };
             let ([mut before], total) = block.exclusive_scan(&mut storage, (0, None), [own], join);
@@ -188,31 +180,36 @@ unsafe impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Out
         let (path, offsets) = (self.path()?, self.offsets.extent()?);
         self.sink.fit(Extent { len: path.segments(), ..offsets })?;
         // Only the host asks for teams. A kernel with other lengths uses them if it has their blocks.
-        let has_teams = !arch::on_device() && Self::teams_pay(path);
-        let tiles = Self::tiles(path).into();
-        let blocks = tiles + if has_teams { Self::team_blocks(path) } else { 0 };
-        let shape =
-            Self::RESOURCES.shape(blocks, LookBack::<Open<R::Acc>>::mailbox_words(tiles))?;
+        let with_teams = Self::with_teams(path).filter(|_| !arch::on_device());
+        let tiles = Self::without_teams(path).tiles;
+        let blocks = with_teams.map_or(0, Shares::blocks).max(tiles);
+        let words = LookBack::<Open<R::Acc>>::mailbox_words(tiles.into());
+        let shape = Self::RESOURCES.shape(blocks.into(), words)?;
         Ok(Shape { resident_blocks: Self::RESIDENT_BLOCKS, ..shape })
     }
 
     #[inline(always)]
     unsafe fn execute(self, grid: &Grid) -> Option<()> {
         let (block, path) = (grid.block, or_raise(self.path()));
+        let shares = Self::with_teams(path)
+            .filter(|shares| shares.blocks() <= arch::block_count())
+            .unwrap_or(Self::without_teams(path));
+        // Usually the first blocks to start take the stretches, and the others the teams. Many teams go by
+        // their index instead, with no wait for a ticket, and stretches start once they keep the memory busy.
+        let is_crowded = shares.teams.is_some_and(|teams| teams.blocks >= Self::CROWD);
         // Opaque, so that it is worked out while the ticket is on its way.
-        let team = Team { block, warps_log2: arch::opaque(Self::team_log2(path)) };
-        let tiles = Self::tiles(path);
-        let spare = arch::block_count() - tiles;
-        let has_teams = spare > 0 && u64::from(spare) >= Self::team_blocks(path);
-        // Stretches may then have nothing to load, so they start once teams keep the memory busy.
-        let early = if has_teams { spare.min(2 * Self::MAX_TILES) } else { 0 };
-        // SAFETY: the caller's promise, and tiles have consecutive places.
+        let first_tile = arch::opaque(if is_crowded { Self::CROWD } else { 0 });
+        // SAFETY: the caller's promise. Tiles have consecutive places, and a team waits for no other
+        // block. Where a block has both, checking in is the barrier between them.
         unsafe {
-            let (place, mailbox) = grid.check_in();
-            if (early..early + tiles).contains(&place) {
-                self.reduce_tile((block, place - early, mailbox), (path, has_teams));
-            } else if has_teams {
-                self.reduce_by_team(team, path, if place < early { place } else { place - tiles });
+            let ticket = if first_tile == 0 { Some(grid.check_in()) } else { None };
+            let rank = ticket.map_or(arch::block_index(), |(place, _)| place);
+            if let (Some(teams), Some(rank)) = (shares.teams, rank.checked_sub(shares.tiles)) {
+                self.reduce_by_teams((block, rank), path, teams);
+            }
+            let (place, mailbox) = if let Some(ticket) = ticket { ticket } else { grid.check_in() };
+            if (first_tile..first_tile + shares.tiles).contains(&place) {
+                self.reduce_tile((block, place - first_tile, mailbox), shares);
             }
         }
         None

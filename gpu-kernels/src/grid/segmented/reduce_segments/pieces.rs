@@ -1,10 +1,10 @@
 //! How one warp goes through a stretch with few ends: it reduces its piece of each segment by itself.
 
-use super::{ReduceSegments, Totals};
+use super::{ReduceSegments, Shares, Totals};
 use crate::arch;
 use crate::fault::Fault;
 use crate::grid::Reduce;
-use crate::grid::segmented::merge_path::{Path, Point};
+use crate::grid::segmented::merge_path::Point;
 use crate::iter::{Pure, Sink, item_at};
 use crate::op::{Integer, Reducer, merge};
 use crate::warp::{LANES, Warp};
@@ -22,7 +22,7 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
     }
 
     /// Writes all segments that end in a stretch, but the first. Fails the job unless the offsets rise
-    /// from `start` to `end`. If the launch `has_teams`, it skips their segments: all but the first and
+    /// from `start` to `end`. If there are teams, it skips their segments: all but the first and
     /// the open one, and perhaps those too.
     ///
     /// # Safety
@@ -32,7 +32,7 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
     pub(super) unsafe fn reduce_pieces(
         &self,
         warp: Warp,
-        (path, has_teams): (Path, bool),
+        shares: Shares,
         (start, end): (Point, Point),
     ) -> Totals<R::Acc> {
         let (mut at, mut first) = (start, None);
@@ -53,7 +53,7 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
                 if !(start.items <= at.items && at.items <= limit && limit <= end.items) {
                     Fault::BadOffsets.raise();
                 }
-                let is_own = !has_teams || self.is_too_long(warp, path, at.ends);
+                let is_own = self.is_left_by_teams(warp, shares, at.ends);
                 let total = self.fold_piece(warp, if is_own { at.items } else { limit }, limit);
                 if is_open {
                     return Totals { first, open: total };
@@ -63,7 +63,7 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
                 } else if warp.lane() == 0 {
                     self.write(at.ends, total);
                 }
-                at = if has_teams {
+                at = if shares.teams.is_some() {
                     Point { items: offset(end.ends - 1), ends: end.ends }
                 } else {
                     Point { items: limit, ends: at.ends + 1 }

@@ -1,9 +1,11 @@
-//! Gives each segment to a [`Team`], unless it is longer than a stretch.
+//! Gives each segment to a [`Team`], unless it is too long.
 //!
-//! To find where stretches start and to join what they split takes several microseconds. Segments of
-//! middling length need neither.
+//! To find where stretches start and to join what they split takes several microseconds. Teams need
+//! neither.
 
 use super::ReduceSegments;
+use super::shares::{Shares, Teams};
+use crate::block::Block;
 use crate::fault::Fault;
 use crate::grid::Reduce;
 use crate::grid::segmented::merge_path::Path;
@@ -12,37 +14,9 @@ use crate::iter::{Pure, Sink, item_at};
 use crate::op::{Integer, Reducer};
 use crate::warp::Warp;
 
-/// Each warp of a team gets at least so many batches of a mean segment, to pay for starting it.
-const BATCHES_A_WARP: u64 = 2;
-/// Their blocks fit in any launch.
-const MAX_TEAMS: u64 = 1 << 30;
-
 impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
     ReduceSegments<O, S, R, K>
 {
-    #[inline(always)]
-    pub(super) fn teams_pay(path: Path) -> bool {
-        let mean_len = path.items / path.segments().max(1);
-        (Reduce::<S, R>::BATCH_LEN..=Self::stretch_len(path) / 2).contains(&mean_len)
-            && path.segments() <= MAX_TEAMS
-    }
-
-    /// The base-2 logarithm of a team's warps.
-    #[inline(always)]
-    pub(super) fn team_log2(path: Path) -> u32 {
-        let is_fed = |warps: u32| {
-            let team_len = BATCHES_A_WARP * Reduce::<S, R>::BATCH_LEN * u64::from(warps);
-            warps <= Self::WARPS && path.items / team_len >= path.segments()
-        };
-        u32::from(is_fed(2)) + u32::from(is_fed(4))
-    }
-
-    #[inline(always)]
-    pub(super) fn team_blocks(path: Path) -> u64 {
-        let teams_log2 = Self::WARPS.ilog2() - Self::team_log2(path);
-        (path.segments() + (1 << teams_log2) - 1) >> teams_log2
-    }
-
     /// The first and the number of the items of the segment that ends at offset `end`, if there is one.
     /// Fails the job unless they exist.
     ///
@@ -64,28 +38,33 @@ impl<O: Pure<Item: Integer>, S: Pure, R: Reducer<S::Item>, K: Sink<R::Output>>
         Some((first, limit - first))
     }
 
-    /// Whether a segment ends at offset `end` that no team takes.
+    /// Whether it is for stretches to reduce what ends at offset `end`.
     ///
     /// # Safety
     ///
     /// The whole warp calls this.
     #[inline(always)]
-    pub(super) unsafe fn is_too_long(&self, warp: Warp, path: Path, end: u64) -> bool {
+    pub(super) unsafe fn is_left_by_teams(&self, warp: Warp, shares: Shares, end: u64) -> bool {
+        let Some(teams) = shares.teams else { return true };
         // SAFETY: the caller's promise.
-        unsafe { self.segment(warp, path, end) }
-            .is_some_and(|(_, len)| len > Self::stretch_len(path))
+        unsafe { self.segment(warp, shares.path, end) }.is_some_and(|(_, len)| len > teams.longest)
     }
 
     /// # Safety
     ///
-    /// The whole block calls this, with a place of its own among the blocks of teams.
+    /// The whole block calls this, with a rank of its own among the blocks of teams.
     #[inline(always)]
-    pub(super) unsafe fn reduce_by_team(&self, team: Team, path: Path, place: u32) {
-        let (warp, end) = (team.block.warp(), team.index(place) + 1);
+    pub(super) unsafe fn reduce_by_teams(
+        &self,
+        (block, rank): (Block, u32),
+        path: Path,
+        teams: Teams,
+    ) {
+        let (team, warp) = (Team { block, warps_log2: teams.warps_log2 }, block.warp());
+        let end = team.index(rank) + 1;
         // SAFETY: the segment is this team's, and its warps take different spans.
         unsafe {
-            let segment = self.segment(warp, path, end);
-            let segment = segment.filter(|&(_, len)| len <= Self::stretch_len(path));
+            let segment = self.segment(warp, path, end).filter(|&(_, len)| len <= teams.longest);
             let (first, len) = segment.unwrap_or((0, 0));
             let rows = len.div_ceil(Reduce::<S, R>::ROW_LEN) + (1 << team.warps_log2) - 1;
             let span = (rows >> team.warps_log2) * Reduce::<S, R>::ROW_LEN;
