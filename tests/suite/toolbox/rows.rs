@@ -69,27 +69,33 @@ fn rows_are_summed(gpu: &Device) -> Outcome {
     Ok(())
 }
 
-fn check_cut(gpu: &Device, items: &[i32], kept: usize, row: usize) -> Outcome {
-    let expected = totals(&items[..kept], row);
-    let (count, mut out) = (gpu.upload(&[kept as u64])?, gpu.zeros(expected.len())?);
-    gpu.run(plans::sums(gpu.upload(items)?.take(&count), row as u64, &mut out))?;
-    assert_same(&out.to_vec()?, &expected, format_args!("{kept} items in rows of {row}"));
+fn the_device_cuts_the_rows(gpu: &Device) -> Outcome {
+    let items = random::<i32>(80_000);
+    let x = gpu.upload(&items)?;
+    for (kept, row) in
+        [(0, 7), (5000, 7), (5000, 1500), (500, 40_000), (20_000, 40_000), (40_001, 40_000)]
+    {
+        let expected = totals(&items[..kept], row);
+        let (count, mut out) = (gpu.upload(&[kept as u64])?, gpu.zeros(expected.len())?);
+        gpu.run(plans::sums(x.take(&count), row as u64, &mut out))?;
+        assert_same(&out.to_vec()?, &expected, format_args!("{kept} items in rows of {row}"));
+    }
     Ok(())
 }
 
-fn the_device_cuts_the_rows(gpu: &Device) -> Outcome {
-    let items = random(80_000);
-    [(0, 7), (5000, 7), (5000, 1500), (500, 40_000), (20_000, 40_000), (40_001, 40_000)]
-        .into_iter()
-        .try_for_each(|(kept, row)| check_cut(gpu, &items, kept, row))
-}
-
-/// Up to 1,536 of these rows have two warps each, and more have one.
+/// The host sees rows that get one warp each, and the device one row less, which then get two.
 fn fewer_rows_can_get_more_warps(gpu: &Device) -> Outcome {
     const ROW: usize = 1025;
+    const ROWS: usize = 1537;
     skip_if_brief("millions of items")?;
-    let items = random(1537 * ROW);
-    [1536, 1537].into_iter().try_for_each(|rows| check_cut(gpu, &items, rows * ROW, ROW))
+    let (x, mut out) = (Guarded::random(gpu, ROWS * ROW)?, gpu.zeros(ROWS)?);
+    for rows in [ROWS - 1, ROWS] {
+        let (items, sums) = (gpu.upload(&[(rows * ROW) as u64])?, gpu.upload(&[rows as u64])?);
+        gpu.run(plans::sums(x.slice().take(&items), ROW as u64, out.slice_mut(..).take(&sums)))?;
+        let expected = totals(&x.items()[..rows * ROW], ROW);
+        assert_same(&out.slice(..rows).to_vec()?, &expected, format_args!("{rows} rows"));
+    }
+    Ok(())
 }
 
 fn row_length() -> usize {

@@ -113,7 +113,7 @@ fn teams_read_buffers(gpu: &Device) -> Outcome {
 fn the_device_can_cut_the_offsets(gpu: &Device) -> Outcome {
     const LEN: usize = 10_000;
     let x = records(gpu, LEN)?;
-    for mean in [10, 100] {
+    for mean in [1, 100] {
         let offsets = words(&offsets(LEN, mean));
         let ends = gpu.upload(&offsets)?;
         for count in [1, 2, LEN / 250, offsets.len()].map(|count| count.min(offsets.len())) {
