@@ -59,28 +59,24 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Each family's text, in order. Fails unless the bundle has the source's hash and no other file.
-pub(super) fn read(bundle: &Path) -> Result<Vec<String>> {
+/// Fails unless the bundle has the source's hash, a file for each family, and no other.
+pub(super) fn check_files(bundle: &Path) -> Result<()> {
     check_hash(bundle)?;
     let strays = strays(bundle)?;
     ensure!(strays.is_empty(), "{STALE} (no family has {strays:?})");
-    let (mut texts, mut size) = (Vec::new(), 0);
-    for name in FAMILIES {
-        let compressed = read_file(bundle, &file_name(name))?;
-        size += compressed.len();
-        let text = std::io::read_to_string(brotli::Decompressor::new(&compressed[..], 1 << 16));
-        texts.push(numbering::decode(&text.context(STALE)?));
-    }
-    check_size(size)?;
-    Ok(texts)
+    let sizes = FAMILIES.iter().map(|name| Ok(read_file(bundle, &file_name(name))?.len()));
+    check_size(sizes.sum::<Result<_>>()?)
 }
 
-/// Fails unless the first of the `stored` texts are those of the families just `compiled`.
-pub(super) fn compare(stored: &[String], compiled: &[Family]) -> Result<()> {
-    for (stored, compiled) in stored.iter().zip(compiled) {
-        ensure!(*stored == compiled.text(), "{STALE} ({} differs)", compiled.name);
+/// Fails unless the bundle has the text of each of these families.
+pub(super) fn compare(bundle: &Path, families: &[Family]) -> Result<()> {
+    for family in families {
+        let compressed = read_file(bundle, &file_name(family.name))?;
+        let text = std::io::read_to_string(brotli::Decompressor::new(&compressed[..], 1 << 16));
+        let stored = numbering::decode(&text.context(STALE)?);
+        ensure!(stored == family.text(), "{STALE} ({} differs)", family.name);
     }
-    println!("the bundle is fresh ({} of {} families compiled)", compiled.len(), stored.len());
+    println!("the bundle is fresh ({} of {} families compiled)", families.len(), FAMILIES.len());
     Ok(())
 }
 

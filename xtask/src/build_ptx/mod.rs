@@ -64,6 +64,8 @@ const QUICK_FAMILIES: usize = 2;
 struct Module {
     arch: Arch,
     ptx: String,
+    /// A copy of `ptx`, for people and ptxas to read.
+    file: PathBuf,
 }
 
 /// One file of the bundle.
@@ -74,14 +76,14 @@ struct Family {
 }
 
 impl Family {
-    fn compile(builder: &Builder, name: &'static str) -> Result<Self> {
+    fn compile(builder: &Builder, name: &'static str, texts: &Path) -> Result<Self> {
         let source = format!("warpfold_kernels::export_builtins!({name});");
         let modules = Arch::ALL.into_par_iter().rev().map(|arch| {
-            let ptx = builder.build(&source, arch);
-            Ok(Module {
-                arch,
-                ptx: ptx.with_context(|| format!("{name} fails for {}", arch.name()))?,
-            })
+            let ptx = (builder.build(&source, arch))
+                .with_context(|| format!("{name} fails for {}", arch.name()))?;
+            let file = texts.join(format!("{name}.{}.ptx", arch.name()));
+            fs::write(&file, &ptx)?;
+            Ok(Module { arch, ptx, file })
         });
         Ok(Self { name, modules: modules.collect::<Result<_>>()? })
     }
@@ -89,17 +91,6 @@ impl Family {
     /// The modules differ little, so they are compressed as one text, with a NUL after each.
     fn text(&self) -> String {
         self.modules.iter().flat_map(|module| [&module.ptx, "\0"]).collect()
-    }
-
-    /// Writes a copy of each module, for people and ptxas to read.
-    fn write_texts(&self, directory: &Path) -> Result<Vec<(Arch, PathBuf)>> {
-        fs::create_dir_all(directory)?;
-        let write = |Module { arch, ptx }: &Module| {
-            let file = directory.join(format!("{}.{}.ptx", self.name, arch.name()));
-            fs::write(&file, ptx)?;
-            Ok((*arch, file))
-        };
-        self.modules.iter().map(write).collect()
     }
 }
 
@@ -118,23 +109,20 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     }
     .map(|path| root().join(path));
     let compile = |names: &[&'static str]| -> Result<Vec<_>> {
-        names.par_iter().with_max_len(1).map(|name| Family::compile(&builder, name)).collect()
+        (names.par_iter().with_max_len(1))
+            .map(|name| Family::compile(&builder, name, &texts))
+            .collect()
     };
-    let write_texts = |families: &[Family]| -> Result<Vec<_>> {
-        families.iter().map(|family| family.write_texts(&texts)).collect()
-    };
+    fs::create_dir_all(&texts)?;
     rayon::ThreadPoolBuilder::new().num_threads(2).build()?.install(|| {
         if options.check {
-            let stored = bundle::read(&bundle)?;
+            bundle::check_files(&bundle)?;
             let names = if options.quick { &FAMILIES[..QUICK_FAMILIES] } else { FAMILIES };
-            let compiled = compile(names)?;
-            let modules = write_texts(&compiled)?.concat();
-            bundle::compare(&stored, &compiled)?;
-            ptxas::check(&modules)
+            let families = compile(names)?;
+            bundle::compare(&bundle, &families)?;
+            ptxas::check(&families)
         } else {
-            let families = compile(FAMILIES)?;
-            write_texts(&families)?;
-            bundle::write(&bundle, &families)
+            bundle::write(&bundle, &compile(FAMILIES)?)
         }
     })
 }

@@ -1,19 +1,20 @@
 //! Checks the built-in kernels with NVIDIA's assembler.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use warpfold_builder::Arch;
 
+use super::{Family, Module};
 use crate::tools;
 
 /// Fails if a module does not assemble, or if a kernel uses local memory.
-pub(super) fn check(modules: &[(Arch, PathBuf)]) -> Result<()> {
+pub(super) fn check(families: &[Family]) -> Result<()> {
     let ptxas = tools::ptxas()?;
-    let faults: Vec<_> = (modules.par_iter().with_max_len(1))
-        .map(|(arch, file)| local_memory(&ptxas, *arch, file))
+    let faults: Vec<_> = (families.par_iter().with_max_len(1))
+        .flat_map(|family| &family.modules)
+        .map(|module| local_memory(&ptxas, module))
         .collect::<Result<_>>()?;
     let faults = faults.concat();
     ensure!(faults.is_empty(), "built-in kernels use local memory:\n{}", faults.join("\n"));
@@ -22,7 +23,7 @@ pub(super) fn check(modules: &[(Arch, PathBuf)]) -> Result<()> {
 }
 
 /// Assembles a module, and describes each function that has a stack frame or spills.
-fn local_memory(ptxas: &Path, arch: Arch, file: &Path) -> Result<Vec<String>> {
+fn local_memory(ptxas: &Path, Module { arch, file, .. }: &Module) -> Result<Vec<String>> {
     let output = Command::new(ptxas)
         .args(["--verbose", "--gpu-name", arch.name(), "--output-file"])
         .args([&file.with_extension("cubin"), file])
